@@ -1,0 +1,1 @@
+"""Measure whether a steering method works."""

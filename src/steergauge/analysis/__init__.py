@@ -1,0 +1,1 @@
+"""Stored examples become scores, matched comparisons and intervals."""

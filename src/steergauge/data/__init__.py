@@ -1,0 +1,1 @@
+"""Concepts, prompt sets, utility tasks, and the one reader of users' tables."""

@@ -1,0 +1,1 @@
+"""The model: loading, capture, edits, generation and scoring."""

@@ -1,0 +1,1 @@
+"""Run units of work. Nothing here knows what a study is."""

@@ -1,0 +1,1 @@
+"""Text becomes verdicts, behind one protocol."""

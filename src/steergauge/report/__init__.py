@@ -1,0 +1,1 @@
+"""Tables become figures and one self-contained HTML page."""

@@ -1,0 +1,1 @@
+"""Pure statistics: no model and no files."""

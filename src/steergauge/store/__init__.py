@@ -1,0 +1,1 @@
+"""The run folder and the cache: content keys, atomic writes and format versions."""
