@@ -1,0 +1,61 @@
+"""Figures that look alike, stay legible on a phone, and do not rely on telling red from green."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, less its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#767676"
+# Eight markers against seven colours: 56 series before a pair comes round again.
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+
+_STYLE: dict[str, Any] = {
+    "font.size": 10,
+    "legend.fontsize": 9,
+    "legend.frameon": False,
+    "axes.titlesize": 11,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "grid.color": "#e8e8e8",
+    "svg.fonttype": "none",
+    # Without a salt, matplotlib draws a random one for each file.
+    "svg.hashsalt": "steergauge",
+    # Labels come from users' files, where a dollar sign is a dollar sign.
+    "text.parse_math": False,
+}
+
+
+@contextmanager
+def panel(height: float = 3.4, width: float = 4.8) -> Iterator[tuple[Figure, Axes]]:
+    """A figure with one set of axes, to be drawn on inside the block. Sizes are in inches.
+
+    The default width fits a phone, so draw several panels rather than one wide figure.
+    """
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        yield figure, figure.add_subplot()
+
+
+def series(index: int) -> dict[str, Any]:
+    """The colour and marker of a figure's `index`-th series, as arguments for `plot` or `errorbar`."""
+    return {"color": COLOURS[index % len(COLOURS)], "marker": MARKERS[index % len(MARKERS)]}
+
+
+def to_svg(figure: Figure) -> str:
+    """An `<svg>` element for a page. The same figure always gives the same text."""
+    buffer = io.StringIO()
+    with matplotlib.style.context(["default", _STYLE]):
+        figure.savefig(buffer, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    document = buffer.getvalue()
+    # Groups are numbered from 1 in every figure, and ids must be unique on a page.
+    return re.sub(r'<g id="[^"]*"', "<g", document[document.index("<svg") :])

@@ -1,0 +1,142 @@
+"""What a page is made of. Every string here is plain text: the layout escapes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import matplotlib.figure
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """A paragraph set apart. A warning is something that changes how the numbers should be read."""
+
+    text: str
+    level: Literal["note", "warning"] = "note"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Names and their values, such as the model and the judge."""
+
+    values: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column of a frame is shown."""
+
+    key: str
+    label: str | None = None
+    format: str = ".2f"
+    """A format specification, applied to floats only."""
+    interval: tuple[str, str] | None = None
+    """The columns that hold this one's lower and upper bounds."""
+
+    @property
+    def heading(self) -> str:
+        return self.key if self.label is None else self.label
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One value of a table, ready to print."""
+
+    text: str
+    number: float | None = None
+    """What the cell sorts by, where it is a number."""
+    interval: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A sortable table. A missing value is shown as a dash, never as 0."""
+
+    frame: pd.DataFrame
+    columns: Sequence[Column] = ()
+    """Empty shows every column under its own name."""
+    title: str = ""
+    caption: str = ""
+    folded: bool = False
+    """Closed on the page until the reader opens it by its title."""
+
+    def shown(self) -> Sequence[Column]:
+        return self.columns or [Column(key) for key in self.frame.columns]
+
+    def is_numeric(self, column: Column) -> bool:
+        return self.frame[column.key].dtype.kind in "iuf"
+
+    def cells(self) -> list[list[Cell]]:
+        columns = self.shown()
+        return [[_cell(row, column) for column in columns] for row in self.frame.to_dict("records")]
+
+
+def _cell(row: Mapping, column: Column) -> Cell:
+    value = row[column.key]
+    if pd.isna(value):
+        return Cell("–")
+    if isinstance(value, bool):
+        return Cell("yes" if value else "no")
+    if isinstance(value, int):
+        return Cell(f"{value:,}", value)
+    if not isinstance(value, float):
+        return Cell(str(value))
+    bounds = [row[key] for key in column.interval or ()]
+    if not bounds or any(pd.isna(bound) for bound in bounds):
+        return Cell(format(value, column.format), value)
+    low, high = (format(bound, column.format) for bound in bounds)
+    return Cell(format(value, column.format), value, f"[{low}, {high}]")
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """A figure from `report.figures.panel`. Neighbouring figures share a row where there is room."""
+
+    figure: matplotlib.figure.Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A model's output, with what the reader filters by."""
+
+    method: str
+    prompt: str
+    response: str
+    detail: str = ""
+    """Its settings and verdicts, in a line."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Outputs that the reader can filter by method."""
+
+    samples: Sequence[Sample]
+    caption: str = ""
+
+
+Part = Text | Note | Facts | Table | Figure | Samples
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what stands under it. A section with no parts is left out."""
+
+    title: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    sections: Sequence[Section]
+    lead: Sequence[Part] = ()
+    """What stands before the contents: the facts of the run, and its warnings."""
