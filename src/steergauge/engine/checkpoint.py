@@ -1,0 +1,49 @@
+"""Finding a checkpoint, with a message that says what to do when it cannot be had."""
+
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import errors, hf_hub_download
+from transformers import AutoConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+
+from steergauge.errors import UserError
+from steergauge.store.keys import fingerprint
+
+_MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".jinja", ".txt"}
+
+
+def resolve_revision(name: str, revision: str | None = None) -> str:
+    """The commit that `revision` means on the hub, or for a folder a hash of its model files."""
+    if Path(name).is_dir():
+        if not (Path(name) / "config.json").is_file():
+            raise UserError(f"The folder {name} has no config.json. Name one written by save_pretrained.")
+        return fingerprint({file.name: file for file in Path(name).iterdir() if file.suffix in _MODEL_FILES})
+    try:
+        config = hf_hub_download(name, "config.json", revision=revision)
+    except errors.GatedRepoError:
+        raise UserError(
+            f"The model {name} is gated. Accept its terms at https://huggingface.co/{name}, "
+            "then run `hf auth login` or set HF_TOKEN."
+        ) from None
+    except errors.RevisionNotFoundError:
+        raise UserError(
+            f"The model {name} has no revision '{revision}'. Correct it or leave it out."
+        ) from None
+    except (errors.HFValidationError, errors.HfHubHTTPError, errors.EntryNotFoundError) as error:
+        raise UserError(
+            f"The model '{name}' was not found: it is not a folder, and the Hugging Face hub did not serve it "
+            f"({type(error).__name__}). Check the spelling and the network. For a private or gated model, "
+            "get access on its hub page, then run `hf auth login` or set HF_TOKEN."
+        ) from None
+    return Path(config).parent.name  # the hub's cache keeps a file under snapshots/<commit>/
+
+
+def read_config(name: str, revision: str) -> Any:
+    try:
+        config = AutoConfig.from_pretrained(name, revision=revision, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"transformers cannot read the configuration of {name}: {error}") from None
+    if config.model_type not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+        raise UserError(f"{name} is a '{config.model_type}' model. Name a causal language model.")
+    return config

@@ -1,0 +1,50 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _scratch_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STEERGAUGE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    """A saved four-layer random Llama of width 32, with a byte-level tokenizer and a chat template."""
+    from tiny import tiny_model, tiny_tokenizer
+
+    folder = tmp_path_factory.mktemp("tiny-llama")
+    tiny_model().save_pretrained(folder)
+    tiny_tokenizer().save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_lm(tiny_folder):
+    from steergauge import LanguageModel
+
+    return LanguageModel.load(tiny_folder, dtype="float32", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def real_lm():
+    from steergauge import LanguageModel
+
+    return LanguageModel.load(REAL_MODEL, dtype="float32", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """Public data sets, which are kept beside the checkout and not in it."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
