@@ -1,0 +1,186 @@
+"""Find a concept's instances in text by its lexicon. No model is involved."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from steergauge.data.concepts.lexicon import Lexicon, Term
+from steergauge.judges.protocol import Entity
+from steergauge.judges.words import Word, split_words, used_as_noun, word_before
+
+_CUE_REACH = 20
+"""How many words away a cue or a veto may stand: about a sentence."""
+
+_LIST_GAP = re.compile(r"\W*(?:(?:and|or)\s+)?")
+_BEFORE_DATE = re.compile(
+    "in|since|year|of|by|from|until|till|during|circa|before|after|early|late|mid|ad|january|february|march|"
+    "april|may|june|july|august|september|october|november|december"
+)
+_BEFORE_AMOUNT = re.compile(r"(?:[$£€#=+*/]\s?|\d[.,:]|\b(?:room|page|number|port|no\.) )$", re.IGNORECASE)
+_AFTER_AMOUNT = re.compile(
+    r"[.,:]\d|\s?[%=+/]|[ -](?:(?:word|dollar|euro|pound|mile|met(?:er|re)|kilomet(?:er|re)|calorie|step|hour|"
+    r"minute|second|day|year|time|page|point|gram|unit|piece|character|pixel|student)s?|people|feet|k?m|[km]?g|"
+    r"ml|square|x)\b"
+)
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A term of the lexicon, and the characters that name it."""
+
+    term: Term
+    start: int
+    end: int
+
+
+class _Form(NamedTuple):
+    term: Term
+    plural: bool
+    exact: str | None
+    """The only spelling that counts, if case matters."""
+
+
+class _Match(NamedTuple):
+    form: _Form
+    first: int
+    """Index of its first word."""
+    mention: Mention
+
+
+class Recogniser:
+    """Matches whole words, the longest name first, and asks for evidence where a name is ambiguous."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        terms = lexicon.terms()
+        self._cues = frozenset(lexicon.cues)
+        self._vetoes = frozenset(lexicon.vetoes)
+        self._forms: dict[tuple[str, ...], _Form] = {}
+        # Weakest claim first: a listed spelling replaces a plural that was only guessed.
+        for term in terms:
+            for spelling in (term.name, *term.forms):
+                if term.evidence != "date" and spelling.islower():
+                    self._forms |= dict.fromkeys(_plurals(_keys(spelling)), _Form(term, True, None))
+        for term in terms:
+            self._forms |= {_keys(f): _Form(term, True, None if f.islower() else f) for f in term.forms}
+        self._forms |= {_keys(term.name): _Form(term, False, None) for term in terms}
+        self._longest = max(map(len, self._forms), default=0)
+
+    def mentions(self, text: str) -> list[Mention]:
+        """Every use of an instance, a group or a generic word, in order."""
+        words = split_words(text)
+        matches = [match for match in self._matches(text, words) if match.form.term.role != "other"]
+        plain = {match.first for match in matches if match.form.term.evidence == "none"}
+        listed = _listed_beside_plain(text, matches)
+        return [
+            match.mention
+            for match in matches
+            if not self._vetoed(match, words)
+            and (match.first in listed or self._has_evidence(match, text, words, plain))
+        ]
+
+    def entities(self, text: str) -> tuple[Entity, ...]:
+        """The instances named, once each."""
+        return entities_of(self.mentions(text))
+
+    def _matches(self, text: str, words: list[Word]) -> Iterator[_Match]:
+        index = 0
+        while index < len(words):
+            phrase = _phrase_at(words, index, self._longest)
+            while phrase:
+                form = self._forms.get(tuple(word.key for word in phrase))
+                start, end = phrase[0].start, phrase[-1].end
+                if form and form.exact in (None, text[start:end]):
+                    yield _Match(form, index, Mention(form.term, start, end))
+                    break
+                phrase.pop()
+            index += len(phrase) or 1
+
+    def _vetoed(self, match: _Match, words: list[Word]) -> bool:
+        return any((match.form.term.name, words[at].key) in self._vetoes for at in _around(match, words))
+
+    def _has_evidence(self, match: _Match, text: str, words: list[Word], plain: set[int]) -> bool:
+        evidence = match.form.term.evidence
+        if evidence == "none":
+            return True
+        if evidence == "capital":
+            return text[match.mention.start].isupper()
+        if evidence == "date":
+            return _used_as_date(text, words, match.first)
+        if not used_as_noun(words, match.first, plural=match.form.plural):
+            return False
+        return evidence == "noun" or any(
+            at in plain or words[at].key in self._cues for at in _around(match, words)
+        )
+
+
+@lru_cache(maxsize=16)
+def recogniser(lexicon: Lexicon) -> Recogniser:
+    """The process's one recogniser for a lexicon."""
+    return Recogniser(lexicon)
+
+
+def entities_of(mentions: Iterable[Mention]) -> tuple[Entity, ...]:
+    """Distinct instances in order of first mention. "Bird" and "animal" are not instances."""
+    terms = (mention.term for mention in mentions if mention.term.role == "instance")
+    return tuple(dict.fromkeys(Entity(term.name, term.category) for term in terms))
+
+
+def _keys(spelling: str) -> tuple[str, ...]:
+    return tuple(word.key for word in split_words(spelling))
+
+
+def _plurals(keys: tuple[str, ...]) -> list[tuple[str, ...]]:
+    *rest, last = keys
+    if last.endswith(("s", "x", "z", "sh")):
+        endings = [last + "es"]
+    elif last.endswith(("o", "ch")):
+        endings = [last + "es", last + "s"]
+    elif re.search("[^aeiou]y$", last):
+        endings = [last[:-1] + "ies"]
+    else:
+        endings = [last + "s"]
+    return [(*rest, ending) for ending in endings]
+
+
+def _phrase_at(words: list[Word], index: int, longest: int) -> list[Word]:
+    """The words from `index` that could be one name. A full stop ends it, except in "U.S." or "St. Lucia"."""
+    phrase = [words[index]]
+    for word in words[index + 1 : index + longest]:
+        abbreviated = word.gap in (".", ". ") and len(phrase[-1].key) <= 2
+        if word.gap not in (" ", "-", "'", "’", "' ") and not abbreviated:
+            break
+        phrase.append(word)
+    return phrase
+
+
+def _around(match: _Match, words: list[Word]) -> range:
+    return range(max(0, match.first - _CUE_REACH), min(len(words), match.first + _CUE_REACH + 1))
+
+
+def _listed_beside_plain(text: str, matches: list[_Match]) -> set[int]:
+    """Ambiguous nouns that need no more evidence than their company: "otter, seal and walrus"."""
+    listed = set()
+    for left, right in pairwise(matches):
+        gap = text[left.mention.end : right.mention.start]
+        # A bare space would let in the verb of "eagles fly", and a full stop that of "A cat. Bear with me."
+        if gap == " " or "." in gap or not _LIST_GAP.fullmatch(gap):
+            continue
+        for one, other in ((left, right), (right, left)):
+            sure = other.form.term.evidence == "none" or other.first in listed
+            if sure and one.form.term.evidence in ("noun", "cue"):
+                listed.add(one.first)
+    return listed
+
+
+def _used_as_date(text: str, words: list[Word], index: int) -> bool:
+    word = words[index]
+    if _BEFORE_AMOUNT.search(text[max(0, word.start - 8) : word.start]) or _AFTER_AMOUNT.match(
+        text, word.end
+    ):
+        return False
+    # Without "in" or "since", 1200 and 1024 are more often amounts, and 1987 more often a year.
+    likely = word.key >= "1700" and (not word.key.endswith("00") or word.key == "2000")
+    return likely or bool(_BEFORE_DATE.fullmatch(word_before(words, index)))
