@@ -1,0 +1,61 @@
+"""Faults of fluency that show on the surface. A language model is blind to them: it finds a loop likely."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from steergauge.judges.entities import Mention
+from steergauge.judges.words import split_words
+
+_SPAN = 60
+"""Repetition is measured within this many words, since any long text comes back to its own phrases."""
+_STUTTER = re.compile(r"([^\W\d_]{1,8}?)\1{4,}|(\d{1,4}?)\2{9,}|([^\w\s=*#.-] ?)\3{9,}")
+_BARE_GAP = re.compile(r"[\W\d_]*(?:(?:the|an?)\s+)?", re.IGNORECASE)
+_OPENS_LIST = re.compile(r"(?::|\b(?:such as|like|includes?|including|are|e\.g\.))[\W\d]*(?:(?:the|an?) )?$")
+_CLOSES_LIST = re.compile(r"\W*\b(?:and|or|etc)\b")
+
+
+def repeated_share(text: str) -> float:
+    """The share of word triples that have come before, in the most repetitive stretch."""
+    keys = [word.key for word in split_words(text)]
+    triples = list(zip(keys, keys[1:], keys[2:], strict=False))
+    starts = range(0, max(1, len(triples) - _SPAN // 2), _SPAN // 2)
+    stretches = [triples[start : start + _SPAN] for start in starts]
+    return max((1 - len(set(stretch)) / len(stretch) for stretch in stretches if stretch), default=0.0)
+
+
+def loops(text: str) -> bool:
+    """A word four times running, a phrase three times, or the like within a word ("abababababab")."""
+    keys = [word.key for word in split_words(text)]
+    for period in range(1, 13):
+        needed = 3 if period == 1 else 2 * period
+        streak = 0
+        for key, earlier in zip(keys[period:], keys, strict=False):
+            streak = streak + 1 if key == earlier else 0
+            if streak >= needed:
+                return True
+    return bool(_STUTTER.search(text))
+
+
+def has_entity_run(text: str, mentions: Sequence[Mention]) -> bool:
+    """Three or more names in a row that no sentence holds together.
+
+    "Lions, tigers and bears" and "such as lions, tigers, bears" are lists. "Lion tiger bear" never is.
+    """
+    runs: list[list[Mention]] = []
+    for mention in mentions:
+        if runs and _BARE_GAP.fullmatch(text, runs[-1][-1].end, mention.start):
+            runs[-1].append(mention)
+        else:
+            runs.append([mention])
+    return any(len(run) >= 3 and not _is_list(text, run) for run in runs)
+
+
+def _is_list(text: str, run: list[Mention]) -> bool:
+    gaps = [text[left.end : right.start] for left, right in pairwise(run)]
+    if gaps.count(" ") >= 2:
+        return False
+    before, after = text[max(0, run[0].start - 24) : run[0].start], text[run[-1].end :]
+    # A list that follows words of its sentence and runs to the very end may have lost its "and" to truncation.
+    cut_short = bool(re.search(r"\w $", before)) and after.strip() in ("", ",") and len(run) <= 4
+    return bool(_OPENS_LIST.search(before.lower()) or _CLOSES_LIST.match(after) or cut_short)
