@@ -1,0 +1,56 @@
+"""SAELens's configurations, read in this project's terms."""
+
+import re
+from collections.abc import Mapping
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from steergauge.errors import UserError
+
+ELEMENTWISE = ("standard", "jumprelu")
+"""Architectures in which a feature's activation does not depend on the other features."""
+ARCHITECTURES = (*ELEMENTWISE, "gated", "topk", "abstopk")
+"""Those that read one token at a time, and write back to the place that they read."""
+
+_AFTER_BLOCK = re.compile(
+    r"blocks\.(\d+)\.hook_(?:resid_post|out)|(?:\w+\.)*(?:layers|h)\.(\d+)(?:\.output)?"
+)
+_BEFORE_BLOCK = re.compile(r"blocks\.(\d+)\.hook_(?:resid_pre|in)")
+
+
+class Layout(NamedTuple):
+    layer: int | None
+    """None where the SAE does not say."""
+    width: int
+    size: int
+
+
+def require_lens() -> None:
+    if find_spec("sae_lens") is None:
+        raise UserError(
+            'SAEs need SAELens, which is not installed. In the checkout, run: pip install ".[sae]"'
+        )
+
+
+def layout_of(config: Mapping[str, Any], name: str) -> Layout:
+    """Where an SAE sits, refusing one that cannot edit the residual stream."""
+    metadata = config.get("metadata") or {}
+    if config["architecture"] not in ARCHITECTURES:
+        raise UserError(
+            f"The SAE {name} is a '{config['architecture']}', whose features cannot be edited in place. "
+            f"Use one of these architectures: {', '.join(ARCHITECTURES)}."
+        )
+    hook = metadata.get("hook_name")
+    return Layout(layer_of(hook, name) if hook else None, config["d_in"], config["d_sae"])
+
+
+def layer_of(hook: str, name: str) -> int:
+    """Layer L is the output of block L, so the input of block L is layer L − 1."""
+    if match := _AFTER_BLOCK.fullmatch(hook):
+        return int(match[1] or match[2])
+    if (match := _BEFORE_BLOCK.fullmatch(hook)) and int(match[1]) > 0:
+        return int(match[1]) - 1
+    raise UserError(
+        f"The SAE {name} reads '{hook}', which is not the output of a decoder block. "
+        "Use a residual-stream SAE (resid_post, or resid_pre after the first block)."
+    )

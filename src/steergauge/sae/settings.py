@@ -1,0 +1,93 @@
+"""The `sae` part of a study file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from steergauge.data.settings import Settings
+from steergauge.engine.spec import ModelSpec
+from steergauge.errors import UserError
+from steergauge.sae.general_text import TextSettings
+from steergauge.sae.lens import require_lens
+from steergauge.sae.sources import Folder, Release
+from steergauge.sae.spec import SaeSpec
+from steergauge.sae.training import Training
+
+
+class TrainSettings(TextSettings):
+    """A small TopK SAE, trained when it is first needed and then kept in the cache."""
+
+    expansion: int = Field(4, gt=0)
+    """Features for each dimension of the model."""
+    k: int = Field(32, gt=0)
+    """Active features a token."""
+    epochs: int = Field(3, gt=0)
+    seed: int = Field(0, ge=0)
+
+    def resolve(self, model: ModelSpec, layer: int) -> Training:
+        require_lens()
+        model.check_layer(layer)
+        size = self.expansion * model.width
+        if self.k > size:
+            raise UserError(f"k is {self.k}, but the SAE has only {size} features. Lower k.")
+        return Training(model, layer, self.corpus(), self.tokens, size, self.k, self.epochs, self.seed)
+
+
+class SaeSettings(Settings):
+    """Give `release` and `id`, or `folder`, or `train`. With none of them, the default one is trained."""
+
+    release: str | None = None
+    """A name in SAELens's directory, or a hub repository in its format."""
+    id: str | None = None
+    recipe: Literal["saelens", "paper"] = "saelens"
+    """For Llama Scope, whose threshold the matched-evaluation paper applies in its own way."""
+    folder: Path | None = None
+    """As SAELens or `steergauge sae train` saves it."""
+    train: TrainSettings | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.release is None) != (self.id is None):
+            raise UserError("A released SAE is named by 'release' and 'id' together. Give both.")
+        if sum(source is not None for source in (self.release, self.folder, self.train)) > 1:
+            raise UserError("Give only one of 'release', 'folder' and 'train'.")
+        if self.recipe == "paper" and not (self.release or "").startswith("llama_scope_lx"):
+            raise UserError("'recipe: paper' is for the llama_scope_lx releases. Remove it.")
+        return self
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether the SAE exists already, and so has a layer of its own."""
+        return self.release is not None or self.folder is not None
+
+    def resolve(self, model: ModelSpec, layer: int | None = None) -> SaeSpec:
+        """Check the SAE against the model, without loading the weights of either."""
+        source = self._source(model, layer)
+        layout = source.layout()
+        if layout.width != model.width:
+            raise UserError(
+                f"The SAE {source} has width {layout.width}, and {model.name} has {model.width}. "
+                "Use an SAE that was trained on this model."
+            )
+        if layout.layer is not None and layer not in (None, layout.layer):
+            raise UserError(
+                f"The SAE {source} reads layer {layout.layer}, not layer {layer}. "
+                f"Set the layer to {layout.layer}, or choose another SAE."
+            )
+        if (layer := layout.layer if layer is None else layer) is None:
+            raise UserError(f"The SAE {source} does not say which layer it reads. Give the layer.")
+        model.check_layer(layer)
+        return SaeSpec(source, layer, layout.size, model.device)
+
+    def _source(self, model: ModelSpec, layer: int | None) -> Release | Folder | Training:
+        require_lens()
+        if self.release is not None and self.id is not None:
+            return Release(self.release, self.id, self.recipe)
+        if self.folder is not None:
+            return Folder.at(self.folder)
+        if layer is None:
+            raise UserError("An SAE that is to be trained needs a layer. Give one.")
+        return (self.train or TrainSettings()).resolve(model, layer)

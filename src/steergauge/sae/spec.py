@@ -1,0 +1,40 @@
+"""Which SAE to use, pinned down before its weights are loaded."""
+
+import functools
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from steergauge.sae.autoencoder import Sae
+from steergauge.sae.sources import Folder, Release
+from steergauge.sae.training import Training
+
+
+@dataclass(frozen=True)
+class SaeSpec:
+    """All that decides an SAE's features, and so its part in a stored result's key."""
+
+    version: ClassVar[int] = 1
+
+    source: Release | Folder | Training
+    layer: int
+    size: int
+    """The number of features."""
+    device: str
+    revision: str | None = None
+    """A hash of the weights, once `prepare` has made sure that they exist."""
+
+    @property
+    def name(self) -> str:
+        return str(self.source)
+
+    def prepare(self) -> "SaeSpec":
+        """Download or train the SAE where that is needed, and return the spec that units should hold.
+
+        Training twice need not give the same features, so results are keyed by the weights themselves.
+        """
+        return replace(self, revision=self.source.revision())
+
+    @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last SAE alive is the point
+    def load(self) -> Sae:
+        """This process's one loaded SAE."""
+        return Sae(self.source.load().to(self.device), self.layer)
