@@ -2,6 +2,16 @@
 
 from steergauge.methods.context import Activations, FitContext, NotApplicable
 from steergauge.methods.method import Method
+from steergauge.methods.mixture_spec import MixtureSettings, MixtureSpec
 from steergauge.methods.registry import METHODS, get_method
 
-__all__ = ["METHODS", "Activations", "FitContext", "Method", "NotApplicable", "get_method"]
+__all__ = [
+    "METHODS",
+    "Activations",
+    "FitContext",
+    "Method",
+    "MixtureSettings",
+    "MixtureSpec",
+    "NotApplicable",
+    "get_method",
+]

@@ -2,18 +2,35 @@
 
 from steergauge.errors import unknown_name
 from steergauge.methods.diffmean import diffmean_pairs, diffmean_r1
+from steergauge.methods.embeddings import layer_embedding, token_embedding
+from steergauge.methods.factor_analysis import factor_analysis
 from steergauge.methods.method import Method
+from steergauge.methods.mfa import mfa
 from steergauge.methods.offset import isotropic, offset_only
 from steergauge.methods.pca import pca
+from steergauge.methods.probes import linear_probe, schatten_probe
+from steergauge.methods.reft import reft_r1
+from steergauge.methods.sae_features import sae_joint, sae_single
 from steergauge.methods.spline import spline
 
-_DIRECTIONS = (Method("diffmean-r1", diffmean_r1),)
+_DIRECTIONS = (
+    Method("diffmean-r1", diffmean_r1),
+    Method("reft-r1", reft_r1, needs=("model",)),
+)
 _OTHERS = (
     Method("pca", pca, ranked=True, affine=True),
+    Method("factor-analysis", factor_analysis, ranked=True, affine=True),
+    Method("linear-probe", linear_probe, ranked=True, affine=True),
+    Method("schatten-probe", schatten_probe, affine=True),
     Method("diffmean-pairs", diffmean_pairs, ranked=True, affine=True),
+    Method("sae", sae_joint, ranked=True, needs=("sae",)),
+    Method("sae-single", sae_single, ranked=True, needs=("sae",)),
+    Method("mfa", mfa, affine=True, needs=("mixture",)),
     Method("spline", spline),
     Method("isotropic", isotropic),
     Method("offset-only", offset_only),
+    Method("token-embedding", token_embedding, needs=("model",)),
+    Method("layer-embedding", layer_embedding, needs=("model",)),
     Method("prompting", None, steering="prompt"),
     Method("unsteered", None, steering="none"),
 )
