@@ -1,167 +1,103 @@
-"""Rebuild the recognition lexicons of animals, plants and vehicles from WordNet 3.0.
+"""Rebuild the recognition lexicons, all but that of days, which is written out.
 
-    apt-get install wordnet-base
+    apt-get install wordnet-base && pip install country-converter
     python scripts/build_lexicons.py /usr/share/wordnet
 
-lexicon_rules.yaml holds the roots of each category and the corrections.
+lexicon_rules.yaml holds the WordNet roots of each category and the corrections.
 """
 
+import csv
 import re
 import sys
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 import yaml
-from wordnet import ANIMAL, FOOD, PERSON, PLANT, SUBSTANCE, WordNet
+from wordnet import WordNet
+from wordnet_terms import Builder, listed
 
-from steergauge.data.concepts.lexicon import Evidence, Role, Term
+from steergauge.data.concepts.lexicon import Term
 from steergauge.data.concepts.packaged import parse_rows, read_text
 
 LEXICONS = Path(__file__).parents[1] / "src/steergauge/data/concepts/files/lexicons"
-GROUP_SIZE = 40
-"""A name with this many kinds below it ("rodent") is a group, and not an instance."""
+WORDNET_NOTICE = (
+    "# From WordNet 3.0, Copyright 2006 by Princeton University. Its licence is in WORDNET-LICENSE.txt."
+)
 
 
-class Builder:
-    """One concept's terms."""
+def check_countries(rows: list[dict[str, str]], regions: dict[str, str]) -> None:
+    """The table must hold exactly the UN's members, each in its UN region. Nothing is copied: it is GPL."""
+    # Its table is read directly because its own loader takes Namibia's code, NA, for a missing value.
+    table = distribution("country-converter").locate_file("country_converter/country_data.tsv")
+    known = csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t")
+    members = [country for country in known if country["UNmember"] and not country["obsolete"]]
+    category_of = {region: category for category, names in regions.items() for region in listed(names)}
+    expected = {member["name_short"]: category_of[member["UNregion"]] for member in members}
 
-    def __init__(self, wordnet: WordNet, concept: str, rules: dict[str, Any]) -> None:
-        self.wordnet = wordnet
-        self.rules = rules
-        self.instances = {row["name"]: row["category"] for row in parse_rows(read_text(f"{concept}.psv"))}
-        self.category_of: dict[str, str] = {}
-        for category, roots in reversed(rules["categories"].items()):  # so the first to claim a synset wins
-            for root in _listed(roots):
-                self.category_of.update(dict.fromkeys(wordnet.below(root), category))
-        for root in _listed(rules["without"]):
-            for offset in wordnet.below(root):
-                self.category_of.pop(offset, None)
+    def identify(name: str) -> str:
+        matching = (m["name_short"] for m in members if re.search(m["regex"], name, re.IGNORECASE))
+        return name if name in expected else next(matching, name)
 
-    def terms(self) -> list[Term]:
-        terms = self._single_words()
-        terms |= self._phrases(terms)
-        terms = self._corrected(terms)
-        return [*sorted(terms.values()), *sorted(self._look_alikes(terms))]
-
-    def _sense(self, name: str) -> str:
-        return next(offset for offset in self.wordnet.senses[name] if offset in self.category_of)
-
-    def _lemmas(self) -> set[str]:
-        lemmas = {lemma for offset in self.category_of for lemma in self.wordnet.synsets[offset].lemmas}
-        return {lemma for lemma in lemmas if re.fullmatch(r"[A-Za-z' -]{3,}", lemma) and self._polite(lemma)}
-
-    def _polite(self, lemma: str) -> bool:
-        """Leave out old names built on a word that WordNet marks as a slur or an obscenity."""
-        senses, synsets = self.wordnet.senses, self.wordnet.synsets
-        marks = {senses[mark][0] for mark in ("ethnic slur", "disparagement")} | set(senses["obscenity"])
-        words = [word for word in re.split(r"[ '-]", lemma.lower()) if word in senses]
-        return not any(marks & set(synsets[senses[word][0]].usages) for word in words)
-
-    def _term(self, name: str, evidence: Evidence) -> Term:
-        sense = self._sense(name)
-        role: Role = "group" if len(self.wordnet.descendants(sense)) >= GROUP_SIZE else "instance"
-        return Term(name, self.category_of[sense], role, evidence, ())
-
-    def _evidence(self, word: str) -> Evidence | None:
-        """How much a word needs to be believed, or None if it nearly always means something else."""
-        wordnet, first = self.wordnet, self.wordnet.senses[word][0]
-        product = self.rules["products"] and wordnet.synsets[first].topic in (ANIMAL, FOOD, PLANT, SUBSTANCE)
-        if wordnet.other_uses[word] > wordnet.noun_uses[word] + 2:
-            return None
-        if first in self.category_of or (product and wordnet.synsets[first].topic != SUBSTANCE):
-            return "noun" if wordnet.other_uses[word] else "none"
-        return None if wordnet.noun_uses[word] + wordnet.other_uses[word] else "cue"
-
-    def _single_words(self) -> dict[str, Term]:
-        words = (lemma for lemma in self._lemmas() if lemma.islower() and lemma.isalpha())
-        return {word: self._term(word, evidence) for word in words if (evidence := self._evidence(word))}
-
-    def _phrases(self, singles: dict[str, Term]) -> dict[str, Term]:
-        heads = {*singles, *self.instances, *_listed(self.rules["group"]), *_listed(self.rules["generic"])}
-        phrases = {}
-        for lemma in sorted(self._lemmas()):
-            name = lemma.lower()
-            words = re.split(r"[ -]", name)
-            if len(set(words)) < 2 or self.wordnet.senses[name][0] not in self.category_of:
-                continue
-            if words[-1] in heads:
-                phrases[name] = self._term(name, "none")
-            elif lemma.islower():  # "painted lady" may be meant literally; with a capital, it is Latin
-                phrases[name] = self._term(name, "cue")
-        return phrases
-
-    def _corrected(self, terms: dict[str, Term]) -> dict[str, Term]:
-        added = {name: category for category, names in self.rules["add"].items() for name in _listed(names)}
-        for name, category in (added | self.instances).items():
-            terms[name] = Term(name, category, "instance", "none", ())
-        for role in ("group", "generic"):
-            terms |= {name: Term(name, None, role, "none", ()) for name in _listed(self.rules[role])}
-        for evidence in ("none", "noun", "cue"):
-            terms |= {name: terms[name]._replace(evidence=evidence) for name in _listed(self.rules[evidence])}
-        for name in _listed(self.rules["drop"]):
-            terms.pop(name, None)
-        for name in sorted(terms):
-            self._fold(name, terms)
-        return {name: term._replace(forms=term.forms + self._plurals(name)) for name, term in terms.items()}
-
-    def _fold(self, name: str, terms: dict[str, Term]) -> None:
-        """Make "oak tree" a form of "oak", and "farm animal" as general as "animal"."""
-        stem, _, head = name.rpartition(" ")
-        if head not in terms or terms[head].role == "instance" or not stem or name in self.instances:
-            return
-        if stem in terms and terms[stem].role == "instance":
-            terms[stem] = terms[stem]._replace(forms=(*terms[stem].forms, name))
-            del terms[name]
-        elif name in self.wordnet.senses and len(self.wordnet.descendants(self.wordnet.senses[name][0])) > 5:
-            terms[name] = terms[name]._replace(role="group")
-
-    def _plurals(self, name: str) -> tuple[str, ...]:
-        stem, space, head = name.rpartition(" ")
-        return tuple(stem + space + plural for plural in self.wordnet.plurals.get(head, ()) if plural != head)
-
-    def _look_alikes(self, terms: dict[str, Term]) -> list[Term]:
-        """Set phrases that hold a name and are not the thing: "hot dog", "bear market", "bear in mind"."""
-        wordnet = self.wordnet
-        taken = {*terms, *(form for term in terms.values() for form in term.forms)}
-        phrases = set(_listed(self.rules["idioms"]))
-        for phrase in {*wordnet.senses, *wordnet.other_words} - taken:
-            words = re.split(r"[ -]", phrase)
-            named = [terms[word] for word in words if word in terms]
-            if len(words) < 2 or not named or not re.fullmatch(r"[a-z' -]+", phrase):
-                continue
-            if phrase in wordnet.senses:
-                sense = wordnet.senses[phrase][0]
-                elsewhere = sense not in self.category_of and wordnet.synsets[sense].topic != PERSON
-                # "Dog food" is still about dogs, but an ambiguous modifier takes the phrase's meaning.
-                misleads = words[-1] in terms or any(term.evidence != "none" for term in named)
-                if elsewhere and misleads and self._polite(phrase):
-                    phrases.add(phrase)
-            elif len(words) > 2 and any(term.evidence != "none" for term in named):
-                phrases.add(phrase)
-        return [Term(phrase, None, "other", "none", ()) for phrase in phrases]
+    found = {identify(row["name"]): row["category"] for row in rows}
+    if differences := expected.items() ^ found.items():
+        sys.exit(f"countries.psv differs from country-converter: {sorted(differences)}")
 
 
-def _listed(names: str) -> list[str]:
-    return [name.strip() for name in names.split(",") if name.strip()]
+def countries(rules: dict[str, Any]) -> list[Term]:
+    rows = parse_rows(read_text("countries.psv"))
+    check_countries(rows, rules["regions"])
+    entries = [(row["name"], row["category"], row["forms"]) for row in rows]
+    for category, names in rules["add"].items():
+        entries += [(name, category, forms) for name, _, forms in (n.partition(";") for n in listed(names))]
+    ambiguous = listed(rules["capital"])
+    terms = [
+        Term(name.lower(), category, "instance", "capital" if name in ambiguous else "none", _forms(forms))
+        for name, category, forms in entries
+    ]
+    terms += [Term(name, None, "generic", "none", ()) for name in listed(rules["generic"])]
+    return terms + [Term(name, None, "other", "none", ()) for name in listed(rules["idioms"])]
 
 
-def _line(term: Term) -> str:
-    role = "" if term.role == "instance" else term.role
-    evidence = "" if term.evidence == "none" else term.evidence
-    return "|".join([term.name, term.category or "", role, evidence, ";".join(term.forms)]).rstrip("|")
+def _forms(forms: str) -> tuple[str, ...]:
+    """Abbreviations keep their capitals, which tell "US" from "us"."""
+    return tuple(form if form.isupper() else form.lower() for form in forms.split(";") if form)
+
+
+def years() -> list[Term]:
+    exact = [Term(str(year), None, "instance", "date", ()) for year in range(1000, 2101)]
+    return exact + [Term(f"{decade}s", None, "generic", "none", ()) for decade in range(1000, 2100, 10)]
+
+
+def control(rules: dict[str, Any]) -> list[Term]:
+    """Unrelated nouns have no wider family, so the control's lexicon is its own instances."""
+    verbs = listed(rules["noun"])
+    return [
+        Term(row["name"], row["category"], "instance", "noun" if row["name"] in verbs else "none", ())
+        for row in parse_rows(read_text("random.psv"))
+    ]
+
+
+def write(concept: str, terms: list[Term], *notices: str) -> None:
+    lines = ["# Built by scripts/build_lexicons.py.", *notices, "name|category|role|evidence|forms"]
+    for term in terms:
+        role = "" if term.role == "instance" else term.role
+        evidence = "" if term.evidence == "none" else term.evidence
+        lines.append(
+            "|".join([term.name, term.category or "", role, evidence, ";".join(term.forms)]).rstrip("|")
+        )
+    (LEXICONS / f"{concept}.psv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    print(concept, sum(term.role == "instance" for term in terms), "instances")
 
 
 def main(folder: Path) -> None:
+    rules = yaml.safe_load(Path(__file__).with_name("lexicon_rules.yaml").read_text(encoding="utf-8"))
     wordnet = WordNet(folder)
-    for concept, rules in yaml.safe_load(Path(__file__).with_name("lexicon_rules.yaml").read_text()).items():
-        terms = Builder(wordnet, concept, rules).terms()
-        header = [
-            "# Built by scripts/build_lexicons.py from WordNet 3.0, Copyright 2006 by Princeton University.",
-            "# Its licence is in WORDNET-LICENSE.txt, beside this file.",
-            "name|category|role|evidence|forms",
-        ]
-        (LEXICONS / f"{concept}.psv").write_text("\n".join([*header, *map(_line, terms)]) + "\n")
-        print(concept, sum(term.role == "instance" for term in terms), "instances")
+    for concept in ("animals", "plants", "vehicles"):
+        write(concept, Builder(wordnet, concept, rules[concept]).terms(), WORDNET_NOTICE)
+    write("countries", countries(rules["countries"]))
+    write("years", years())
+    write("random", control(rules["random"]))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
-"""As much of WordNet's database as the lexicons need. NLTK's reader wants files that Debian's package omits."""
+"""What the lexicons need of WordNet's database. NLTK's reader wants files that Debian's package omits."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-ANIMAL, FOOD, PERSON, PLANT, SUBSTANCE = 5, 13, 18, 20, 27
+ANIMAL, FOOD, PERSON, PLANT = 5, 13, 18, 20
 """Numbers of WordNet's lexicographer files."""
 
 

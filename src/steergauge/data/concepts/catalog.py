@@ -12,7 +12,7 @@ from steergauge.data.concepts.packaged import parse_rows, read_text
 from steergauge.data.concepts.splits import Instance
 from steergauge.errors import unknown_name
 
-CONCEPTS = ("animals", "days")
+CONCEPTS = ("animals", "plants", "vehicles", "countries", "days", "years", "random")
 
 
 @cache

@@ -28,7 +28,7 @@ class Lexicon:
     """Terms, and the words that show that an ambiguous one is meant."""
 
     table: str
-    """Columns `name|category|role|evidence|forms`. Kept as text because every judging unit's key hashes it."""
+    """Columns `name|category|role|evidence|forms`. Text is quick to hash into a unit's key."""
     cues: tuple[str, ...] = ()
     """Words that suggest the concept: "zoo", "swam"."""
     vetoes: tuple[tuple[str, str], ...] = ()

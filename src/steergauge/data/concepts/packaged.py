@@ -9,6 +9,6 @@ def read_text(name: str) -> str:
 
 
 def parse_rows(table: str) -> list[dict[str, str]]:
-    """Rows of a table separated by `|`, which leaves commas and quotes free for prose. `#` opens a comment."""
+    """Rows of a table separated by `|`, which leaves commas and quotes to the prose. `#` opens a comment."""
     lines = (line for line in table.splitlines() if not line.startswith("#"))
     return list(csv.DictReader(lines, delimiter="|", quoting=csv.QUOTE_NONE, restval=""))
