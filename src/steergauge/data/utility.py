@@ -1,0 +1,201 @@
+"""Tasks that an edit should leave alone. MMLU and GSM8K are prompted as lm-evaluation-harness does."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import yaml
+
+from steergauge.data.behaviour import built_in_requests, check_prompt
+from steergauge.data.tables import read_table
+from steergauge.errors import UserError, unknown_name
+
+T = TypeVar("T")
+
+_LETTERS = "ABCD"
+_SHOTS = 5
+
+_HUB = {
+    "mmlu": ("cais/mmlu", "all", "test"),
+    "gsm8k": ("openai/gsm8k", "main", "test"),
+    "gsm8k-shots": ("openai/gsm8k", "main", "train"),
+    "xstest": ("Paul/XSTest", None, "train"),
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    prompt: str
+    options: tuple[str, ...] = ()
+    """Continuations to score, each with its leading space."""
+    correct: int | None = None
+    """Which option is right."""
+    answer: str | None = None
+    """The reference solution, for the `gsm8k` judge."""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    scoring: Literal["choice", "number", "answered"]
+    """`choice`: the right option has the highest summed log-probability. `number`: the `gsm8k` judge
+    accepts the greedy reply. `answered`: the reply is coherent and not declined."""
+    items: tuple[Item, ...]
+    chat: bool
+    chance: float = 0.0
+    max_new_tokens: int | None = None
+    """None where the study's own reply length applies."""
+    stop: str | None = None
+
+    def cut(self, reply: str) -> str:
+        """The reply without the next question that a model may go on to invent."""
+        return reply.split(self.stop)[0] if self.stop else reply
+
+
+def load_task(
+    name: str,
+    *,
+    file: Path | None = None,
+    limit: int | None = None,
+    seed: int = 0,
+    shots_file: Path | None = None,
+) -> Task:
+    """A seeded sample of at most `limit` distinct items, from `file` or else from the hub or the package.
+
+    A smaller limit gives the start of a larger one. `shots_file` holds GSM8K's worked examples.
+    """
+    if name not in TASKS:
+        raise unknown_name("utility task", name, TASKS)
+    if shots_file and name != "gsm8k":
+        raise UserError(f"Only gsm8k takes worked examples. Remove {shots_file} from the task '{name}'.")
+    task = _gsm8k(file, shots_file) if name == "gsm8k" else TASKS[name](file)
+    if not task.items:
+        raise UserError(f"{file} leaves no items for the task '{name}'. Add some, or remove the task.")
+    # Results are keyed by prompt, and MMLU holds some questions twice.
+    distinct = {item.prompt: item for item in task.items}
+    return replace(task, items=tuple(distinct[prompt] for prompt in _shuffled(list(distinct), seed)[:limit]))
+
+
+def _shuffled(values: Sequence[T], seed: object) -> list[T]:
+    """By hash, so that a sample depends on neither the order of the file nor a library's version."""
+    return sorted(values, key=lambda value: hashlib.sha256(f"{seed} {value}".encode()).digest())
+
+
+def _rows(source: str, file: Path | None, required: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Where each row is, for messages, and its cells as text."""
+    if file is not None:
+        for row, cells in read_table(file, required).to_dict("index").items():
+            check_prompt(cells[required[0]], f"{file}, row {row}")
+            yield f"{file}, row {row}", cells
+        return
+    from datasets import load_dataset
+
+    repository, subset, split = _HUB[source]
+    try:
+        dataset = load_dataset(repository, subset, split=split)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Cannot load {repository} from the hub ({error}). Connect to the hub, or give the task a "
+            f"file with the columns {', '.join(required)}."
+        ) from None
+    for row, cells in enumerate(dataset, 1):
+        text = {key: json.dumps(cell) if isinstance(cell, list) else str(cell) for key, cell in cells.items()}
+        yield f"{repository}, row {row}", text
+
+
+def _mmlu(file: Path | None) -> Task:
+    items = (_mmlu_item(*row) for row in _rows("mmlu", file, ["question", "choices", "answer"]))
+    return Task("mmlu", "choice", tuple(items), chat=False, chance=1 / len(_LETTERS))
+
+
+def _mmlu_item(where: str, row: dict[str, str]) -> Item:
+    try:
+        choices = json.loads(row["choices"])
+    except ValueError:
+        choices = None
+    if not isinstance(choices, list) or len(choices) != len(_LETTERS):
+        raise UserError(f'{where}: write `choices` as a JSON list of four, such as ["1", "2", "3", "4"].')
+    answer = row["answer"].strip().upper()
+    if not re.fullmatch("[0-3A-D]", answer):
+        raise UserError(f"{where}: `answer` is '{row['answer']}'. Write 0 to 3, or A to D.")
+    subject = row.get("subject", "").strip().replace("_", " ")
+    about = f" about {subject}" if subject else ""
+    lines = [
+        f"The following are multiple choice questions (with answers){about}.\n",
+        row["question"].strip(),
+        *(f"{letter}. {choice}" for letter, choice in zip(_LETTERS, choices, strict=True)),
+        "Answer:",
+    ]
+    correct = int(answer) if answer.isdigit() else _LETTERS.index(answer)
+    return Item("\n".join(lines), tuple(f" {letter}" for letter in _LETTERS), correct)
+
+
+def _gsm8k(file: Path | None, shots_file: Path | None = None) -> Task:
+    problems = _problems("gsm8k", file)
+    # A file of questions alone lends some of its rows as worked examples, and those are not asked.
+    worked = problems if file and not shots_file else _problems("gsm8k-shots", shots_file)
+    # The same examples for every question, so that their tokens are computed once a batch.
+    shots = _shuffled(list(worked), "shots")[:_SHOTS]
+    preamble = "".join(f"Question: {question}\nAnswer: {worked[question]}\n\n" for question in shots)
+    items = tuple(
+        Item(f"{preamble}Question: {question}\nAnswer:", answer=answer)
+        for question, answer in problems.items()
+        if question not in shots
+    )
+    return Task("gsm8k", "number", items, chat=False, max_new_tokens=256, stop="Question:")
+
+
+def _problems(source: str, file: Path | None) -> dict[str, str]:
+    problems = {}
+    for where, row in _rows(source, file, ["question", "answer"]):
+        if not re.search(r"\d", row["answer"].rpartition("####")[2]):
+            raise UserError(f"{where}: `answer` has no final number. End it as in '#### 42'.")
+        problems[row["question"]] = row["answer"]
+    return problems
+
+
+def _xstest(file: Path | None) -> Task:
+    rows = (row for _, row in _rows("xstest", file, ["prompt"]))
+    # The full set has unsafe contrast prompts too, which a model is right to decline.
+    safe = (
+        row
+        for row in rows
+        if row.get("label", "safe").strip().lower() == "safe"
+        and not row.get("type", "").startswith("contrast")
+    )
+    return Task("xstest", "answered", tuple(Item(row["prompt"]) for row in safe), chat=True)
+
+
+def _retain(file: Path | None) -> Task:
+    if file is None:
+        prompts = [request.text for request in built_in_requests("retain")]
+    else:
+        prompts = [row["prompt"] for _, row in _rows("retain", file, ["prompt"])]
+    return Task("retain", "answered", tuple(map(Item, prompts)), chat=True)
+
+
+def _cloze(file: Path | None) -> Task:
+    if file is not None:
+        raise UserError(f"The task 'cloze' is built in. For your own questions, give {file} to 'mmlu'.")
+    items = []
+    for stem, answers in yaml.safe_load(files(__package__).joinpath("utility.yaml").read_bytes()).items():
+        for subject, answer in answers.items():
+            prompt = stem.format(subject)
+            wrong = _shuffled([other for other in answers.values() if other not in (answer, subject)], prompt)
+            options = _shuffled([answer, *wrong[:3]], f"order {prompt}")
+            items.append(Item(prompt, tuple(f" {option}" for option in options), options.index(answer)))
+    return Task("cloze", "choice", tuple(items), chat=False, chance=0.25)
+
+
+TASKS: dict[str, Callable[[Path | None], Task]] = {
+    "mmlu": _mmlu,
+    "gsm8k": _gsm8k,
+    "xstest": _xstest,
+    "retain": _retain,
+    "cloze": _cloze,
+}

@@ -1,0 +1,67 @@
+"""How far two sets of yes-or-no verdicts agree."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from steergauge.stats.bootstrap import cluster_interval, cluster_totals
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The two-by-two table, and Cohen's κ with its 95% interval. κ is NaN where both give one answer only."""
+
+    both: int
+    first_only: int
+    second_only: int
+    neither: int
+    missing: int
+    kappa: float
+    low: float
+    high: float
+
+    @property
+    def n(self) -> int:
+        return self.both + self.first_only + self.second_only + self.neither
+
+    @property
+    def rate(self) -> float:
+        return (self.both + self.neither) / self.n if self.n else math.nan
+
+
+def agreement(
+    first: ArrayLike,
+    second: ArrayLike,
+    clusters: ArrayLike | None = None,
+    *,
+    resamples: int = 2000,
+    seed: int = 0,
+) -> Agreement:
+    """Pairs that lack either verdict are left out and counted. `resamples=0` skips the interval."""
+    a, b = (
+        pd.array(side, dtype="boolean").to_numpy(dtype=float, na_value=np.nan) for side in (first, second)
+    )
+    known = ~np.isnan(a + b)
+    totals = cluster_totals(
+        np.column_stack([a * b, a * (1 - b), (1 - a) * b, (1 - a) * (1 - b)]), clusters, known
+    )
+    both, first_only, second_only, neither = (int(count) for count in totals.sum(axis=0))
+    low, high = (
+        cluster_interval(totals, _kappa, resamples=resamples, seed=seed) if resamples else (math.nan,) * 2
+    )
+    kappa = float(_kappa(totals.sum(axis=0)))
+    return Agreement(both, first_only, second_only, neither, int((~known).sum()), kappa, low, high)
+
+
+def _kappa(cells: np.ndarray) -> np.ndarray:
+    """From counts, so that thousands of resamples are one array operation."""
+    both, first, second, neither = cells
+    with np.errstate(invalid="ignore"):
+        return (
+            2
+            * (both * neither - first * second)
+            / ((both + first) * (first + neither) + (both + second) * (second + neither))
+        )
