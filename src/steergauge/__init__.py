@@ -1,1 +1,29 @@
 """Measure whether a steering method works."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from steergauge.engine.edits import Add, Edit, Interpolate, ProjectOut
+    from steergauge.engine.generation import Generation
+    from steergauge.engine.model import LanguageModel
+    from steergauge.errors import UserError
+
+__all__ = ["Add", "Edit", "Generation", "Interpolate", "LanguageModel", "ProjectOut", "UserError"]
+
+# Loaded on first use, so that reading results and `--help` do not wait for torch.
+_HOMES = {
+    "Add": "engine.edits",
+    "Edit": "engine.edits",
+    "Generation": "engine.generation",
+    "Interpolate": "engine.edits",
+    "LanguageModel": "engine.model",
+    "ProjectOut": "engine.edits",
+    "UserError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'steergauge' has no attribute '{name}'")
+    return getattr(import_module(f"steergauge.{_HOMES[name]}"), name)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import errors, hf_hub_download
-from transformers import AutoConfig
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
 from steergauge.errors import UserError
@@ -32,8 +32,8 @@ def resolve_revision(name: str, revision: str | None = None) -> str:
         ) from None
     except (errors.HFValidationError, errors.HfHubHTTPError, errors.EntryNotFoundError) as error:
         raise UserError(
-            f"The model '{name}' was not found: it is not a folder, and the Hugging Face hub did not serve it "
-            f"({type(error).__name__}). Check the spelling and the network. For a private or gated model, "
+            f"The model '{name}' was not found: it is not a folder, and the Hugging Face hub did not serve "
+            f"it ({type(error).__name__}). Check the spelling and the network. For a private or gated model, "
             "get access on its hub page, then run `hf auth login` or set HF_TOKEN."
         ) from None
     return Path(config).parent.name  # the hub's cache keeps a file under snapshots/<commit>/
@@ -47,3 +47,19 @@ def read_config(name: str, revision: str) -> Any:
     if config.model_type not in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
         raise UserError(f"{name} is a '{config.model_type}' model. Name a causal language model.")
     return config
+
+
+def load_checkpoint(name: str, revision: str, dtype: str, device: str) -> tuple[Any, Any]:
+    """The model and its tokenizer."""
+    try:
+        model, report = AutoModelForCausalLM.from_pretrained(
+            name, revision=revision, dtype=dtype, device_map=device, output_loading_info=True
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+    except OSError as error:
+        raise UserError(f"Cannot load {name}: {error}") from None
+    if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
+        raise UserError(
+            f"{name} has no weights for {', '.join(missing[:3])}. Name a whole causal language model."
+        )
+    return model.eval(), tokenizer

@@ -1,5 +1,7 @@
 """The device, the dtype and the memory to run with."""
 
+import platform
+
 import psutil
 import torch
 
@@ -33,6 +35,17 @@ def choose_dtype(dtype: str, device: str) -> str:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return "bfloat16" if native else "float32"
+
+
+def describe_hardware(device: str) -> dict[str, str | int]:
+    """What can change the rounding of a result."""
+    cpu = f"{platform.machine()} {torch.backends.cpu.get_cpu_capability()}"
+    facts: dict[str, str | int] = {
+        "system": platform.system(),
+        "cpu": cpu,
+        "threads": torch.get_num_threads(),
+    }
+    return facts | ({"gpu": torch.cuda.get_device_name(device)} if device.startswith("cuda") else {})
 
 
 def free_memory(device: torch.device) -> int:

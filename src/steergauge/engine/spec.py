@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from steergauge.engine.checkpoint import read_config, resolve_revision
+from steergauge.engine.checkpoint import load_checkpoint, read_config, resolve_revision
 from steergauge.engine.hardware import choose_device, choose_dtype
 from steergauge.errors import UserError
 
@@ -49,7 +49,7 @@ class ModelSpec:
         from steergauge.engine.model import LanguageModel
 
         ModelSpec.load.cache_clear()  # before loading, so that two models need not fit together
-        return LanguageModel.from_spec(self)
+        return LanguageModel(*load_checkpoint(self.name, self.revision, self.dtype, self.device))
 
     def tokenizer(self) -> Any:
         """The tokenizer alone, for counting tokens without loading weights."""

@@ -1,0 +1,104 @@
+"""Cutting any number of rows into batches that fit in memory and have the most in common."""
+
+import logging
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, TypeVar
+
+import torch
+
+from steergauge.engine.hardware import free_memory, is_out_of_memory
+from steergauge.engine.rows import Row
+from steergauge.engine.trace import Backend
+from steergauge.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# Larger batches than these are no faster, and only take memory.
+_CPU_LIMITS = 192, 2**30
+_GPU_LIMITS = 1024, 2**36
+
+
+@dataclass(frozen=True)
+class Batcher:
+    backend: Backend
+    config: Any
+    device: torch.device
+    itemsize: int
+    batch_size: int | None
+    """Rows in a batch. By default, what free memory allows."""
+
+    def __post_init__(self) -> None:
+        if self.batch_size is not None and self.batch_size < 1:
+            raise UserError(f"batch_size must be at least 1, not {self.batch_size}.")
+
+    def footprint(self, length: int, *, logits: int = 0, kept: int = 0, cached: int = 0) -> int:
+        """Roughly the bytes that a row needs, given its lines of logits, layers kept and tokens cached."""
+        config = self.config
+        width, heads = config.hidden_size, getattr(config, "num_attention_heads", 1)
+        inner = getattr(config, "intermediate_size", None) or 4 * width
+        key_heads = getattr(config, "num_key_value_heads", None) or heads
+        key_width = key_heads * (getattr(config, "head_dim", None) or width // heads)
+        working = length * (3 * inner + (6 + kept) * width + heads * length)
+        cache = 2 * cached * config.num_hidden_layers * key_width
+        return (working + cache) * self.itemsize + 8 * logits * config.vocab_size
+
+    def map(
+        self,
+        work: Callable[[list[int]], Sequence[T]],
+        rows: Sequence[Row],
+        footprints: Sequence[int],
+        identities: Sequence[Hashable],
+        *,
+        equal_lengths: bool = False,
+    ) -> list[T]:
+        """One result a row, from `work` on batches of row numbers. Rows of one identity are run once."""
+        first: dict[Hashable, int] = {}
+        for index, identity in enumerate(identities):
+            first.setdefault(identity, index)
+        # Rows with one prompt come together, to share its work, and like lengths, to pad little.
+        order = sorted(first.values(), key=lambda index: (rows[index].prompt_length, rows[index].tokens))
+        results: dict[int, T] = {}
+        for _, group in groupby(order, lambda index: equal_lengths and len(rows[index].tokens)):
+            results |= self._run(work, list(group), footprints)
+        return [results[first[identity]] for identity in identities]
+
+    def _run(
+        self, work: Callable[[list[int]], Sequence[T]], left: list[int], footprints: Sequence[int]
+    ) -> dict[int, T]:
+        most_rows, most_bytes = _GPU_LIMITS if self.device.type == "cuda" else _CPU_LIMITS
+        budget = math.inf if self.batch_size else min(most_bytes, 0.6 * free_memory(self.device))
+        most_rows = self.batch_size or most_rows
+        results: dict[int, T] = {}
+        while left:
+            size = _rows_that_fit([footprints[index] for index in left[:most_rows]], budget)
+            size = math.ceil(len(left) / math.ceil(len(left) / size))  # no small batch at the end
+            try:
+                with torch.no_grad():
+                    results |= zip(left[:size], work(left[:size]), strict=True)
+                left = left[size:]
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if size == 1:
+                    raise UserError(
+                        f"A single row does not fit in the memory of {self.device}. "
+                        "Shorten the prompt or the output, or use a smaller dtype."
+                    ) from error
+                most_rows = size // 2
+                logger.warning("Out of memory with %d rows in a batch; going on with %d.", size, most_rows)
+                self.backend.release()
+        return results
+
+
+def _rows_that_fit(footprints: list[int], budget: float) -> int:
+    largest = 0
+    for count, footprint in enumerate(footprints):
+        largest = max(largest, footprint)
+        if count and (count + 1) * largest > budget:
+            return count
+    return len(footprints)

@@ -1,0 +1,107 @@
+"""Decoding on the fast path, with keys and values in buffers that are allocated once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from steergauge.engine.attention import Masks, Rule, attend
+from steergauge.engine.rows import Row, lengths
+from steergauge.engine.trace import StepEditor
+from steergauge.engine.twin import Rotation, run_twin
+
+
+class Buffers:
+    """A batch's state. Every row starts at column 0, and rows still in the batch come first."""
+
+    def __init__(self, rows: int, length: int, device: torch.device) -> None:
+        self.shape = rows, length
+        self.line = torch.arange(rows, device=device)
+        self.token = torch.zeros_like(self.line)
+        self.position = torch.zeros_like(self.line)
+        self.layers: dict[int, Tensor] = {}
+        """Keys and values: (2, rows, key heads, length, size)."""
+
+    def fill(self, layer: int, key: Tensor, value: Tensor) -> None:
+        """Store the prompts' keys and values, each (rows, longest, key heads, size)."""
+        rows, longest, heads, size = key.shape
+        if layer not in self.layers:
+            self.layers[layer] = key.new_empty(2, rows, heads, self.shape[1], size)
+        stored = self.layers[layer]
+        stored[0, :, :, :longest] = key.transpose(1, 2)
+        stored[1, :, :, :longest] = value.transpose(1, 2)
+        stored[..., longest:, :] = 0  # a mask hides any number, but not a NaN
+
+    def move(self, sources: np.ndarray, targets: np.ndarray) -> None:
+        source, target = (torch.as_tensor(lines, device=self.line.device) for lines in (sources, targets))
+        self.position[target] = self.position[source]
+        for stored in self.layers.values():
+            stored[:, target] = stored[:, source]
+
+
+class StepPass:
+    """A pass over one new token for each of the first `rows` rows."""
+
+    def __init__(self, buffers: Buffers, rows: int, columns: int, editor: StepEditor) -> None:
+        self.buffers = buffers
+        self.rows = rows
+        self.columns = columns
+        self.editor = editor
+        self.position = buffers.position[:rows]
+        self.masks = Masks(self.position[:, None], columns)
+
+    def run(self, twin: Any) -> tuple[Tensor, Tensor]:
+        logits = run_twin(twin, self.buffers.token[: self.rows], self.position, self)
+        return logits, self.editor.take_injected(logits)
+
+    def rotation(self, rotation: Rotation) -> Rotation:
+        return rotation
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        keys, values = self.buffers.layers[layer][:, : self.rows, :, : self.columns]
+        line = self.buffers.line[: self.rows]
+        keys[line, :, self.position] = key
+        values[line, :, self.position] = value
+        return attend(query[:, None], keys, values, self.masks, rule)[:, 0]
+
+    def visit(self, layer: int, hidden: Tensor) -> Tensor:
+        return self.editor.visit(layer, hidden)
+
+
+class CachedDecoder:
+    def __init__(self, twin: Any, rows: Sequence[Row], buffers: Buffers) -> None:
+        self.twin = twin
+        self.rows = rows
+        self.buffers = buffers
+        self.columns = int(lengths(rows).max())
+        buffers.position.copy_(torch.as_tensor(lengths(rows) - 1))
+        self._activate(np.arange(len(rows)))
+
+    def _activate(self, active: np.ndarray) -> None:
+        self.active = active
+        depth = self.twin.config.get_text_config().num_hidden_layers
+        self.editor = StepEditor(self.rows, active, [self.buffers.line.device] * depth)
+
+    def step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        self.buffers.token[: len(tokens)] = tokens
+        self.buffers.position += 1
+        self.columns += 1
+        return self._forward()
+
+    def _forward(self) -> tuple[Tensor, Tensor]:
+        return StepPass(self.buffers, len(self.active), self.columns, self.editor).run(self.twin)
+
+    def drop(self, finished: np.ndarray, steps_left: int) -> None:
+        if finished.any():
+            self._shrink(finished, int((~finished).sum()))
+
+    def _shrink(self, finished: np.ndarray, size: int) -> None:
+        """Keep the first `size` lines, after moving unfinished rows from beyond them into their gaps."""
+        sources = size + np.flatnonzero(~finished[size:])
+        targets = np.flatnonzero(finished[:size])[: len(sources)]
+        self.buffers.move(sources, targets)
+        active = self.active.copy()
+        active[targets] = active[sources]
+        self._activate(active[:size])

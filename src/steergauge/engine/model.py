@@ -1,0 +1,324 @@
+"""`LanguageModel`: a Hugging Face causal model that takes a different edit on every row."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from steergauge.engine.architecture import decoder_blocks
+from steergauge.engine.batching import Batcher
+from steergauge.engine.checkpoint import load_checkpoint
+from steergauge.engine.edits import RowEdits
+from steergauge.engine.generation import Draft, Generation, generate_batch
+from steergauge.engine.options import OptionRows
+from steergauge.engine.plain import PlainBackend
+from steergauge.engine.prompts import Prompter, Text, one_each
+from steergauge.engine.reading import (
+    Perturbation,
+    Scored,
+    last_logprobs,
+    mean_where,
+    measure_batch,
+    require_finite,
+    trace_layers,
+)
+from steergauge.engine.rows import Row
+from steergauge.engine.sampling import Sampler, row_uniforms
+from steergauge.engine.shared import SharedBackend
+from steergauge.engine.spec import ModelSpec, check_layer
+from steergauge.engine.trace import Backend, Trace
+from steergauge.engine.twin import weights_stamp, why_no_twin
+from steergauge.errors import UserError
+from steergauge.store.keys import fingerprint
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Edits = Sequence[RowEdits] | None
+
+
+class LanguageModel:
+    """Every method takes any number of prompts and batches them itself.
+
+    A prompt is one user turn in the tokenizer's chat template, plain text where there is no template or
+    `chat=False`, or a list of token ids. `edits` has one entry a prompt: None, an edit, or a list of them.
+    Rows share their work for as long as they have the same tokens and the same edit objects.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any, *, shortcuts: bool = True) -> None:
+        """Wrap a loaded model, which is left as it is. `shortcuts=False` forces the plain path."""
+        self.model = model
+        self.tokenizer = tokenizer
+        self.shortcuts = shortcuts
+        self.config = model.config.get_text_config()
+        self.blocks = decoder_blocks(model)
+        self.layers: int = len(self.blocks)
+        self.width: int = self.config.hidden_size
+        self._shared: tuple[object, SharedBackend] | None = None
+
+    @classmethod
+    def load(
+        cls,
+        name: str | Path,
+        *,
+        dtype: str = "auto",
+        device: str = "auto",
+        revision: str | None = None,
+        shortcuts: bool = True,
+    ) -> "LanguageModel":
+        """Load a hub id or a folder, by default on CUDA, MPS or the CPU, in a dtype that suits it."""
+        spec = ModelSpec.resolve(name, revision=revision, dtype=dtype, device=device)
+        return cls(*load_checkpoint(spec.name, spec.revision, spec.dtype, spec.device), shortcuts=shortcuts)
+
+    @property
+    def plain_reason(self) -> str | None:
+        """Why this model takes the plain path, or None if it takes the fast one."""
+        return why_no_twin(self.model) if self.shortcuts else "shortcuts are turned off"
+
+    @property
+    def stop_tokens(self) -> set[int]:
+        """Instruction-tuned models often end a turn with a token that only their generation config names."""
+        named = getattr(getattr(self.model, "generation_config", None), "eos_token_id", None)
+        tokens = [*(named if isinstance(named, list) else [named]), self.tokenizer.eos_token_id]
+        return {token for token in tokens if token is not None}
+
+    def encode(self, prompt: Text, chat: bool = True) -> list[int]:
+        return list(self._prompter(chat).prompt(prompt))
+
+    def generate(
+        self,
+        prompts: Sequence[Text],
+        edits: Edits = None,
+        *,
+        max_new_tokens: int = 64,
+        temperature: float = 1.0,
+        seed: int = 0,
+        keys: Sequence[object] | None = None,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        stop_tokens: Sequence[int] | None = None,
+        chat: bool = True,
+        batch_size: int | None = None,
+        measure: bool = True,
+    ) -> list[Generation]:
+        """Continue each prompt. These arguments alone decide the decoding; temperature 0 is greedy.
+
+        A row's random numbers depend on `seed` and its key, which by default is its index. An edit at several
+        layers takes a second pass to measure: with `measure=False` its perturbation is NaN.
+        """
+        if max_new_tokens < 1:
+            raise UserError(f"max_new_tokens must be at least 1, not {max_new_tokens}.")
+        sampler = Sampler(temperature, top_k, top_p)
+        rows = self._prompter(chat).rows(prompts, edits, room=max_new_tokens)
+        names = range(len(rows)) if keys is None else one_each("keys", keys, prompts)
+        stops = self.stop_tokens if stop_tokens is None else set(stop_tokens)
+        batcher = self._batcher(batch_size)
+        backend = batcher.backend
+
+        def work(batch: list[int]) -> list[Draft]:
+            uniforms = row_uniforms(seed, [names[index] for index in batch], max_new_tokens)
+            return generate_batch(backend, [rows[index] for index in batch], sampler, uniforms, stops)
+
+        drafts = batcher.map(
+            work,
+            rows,
+            [
+                batcher.footprint(len(row.tokens), logits=1, cached=len(row.tokens) + max_new_tokens)
+                for row in rows
+            ],
+            [
+                (row.identity, temperature and fingerprint(name))
+                for row, name in zip(rows, names, strict=True)
+            ],
+            equal_lengths=isinstance(backend, PlainBackend) and not backend.can_pad_left,
+        )
+        return self._generations(rows, drafts, stops, measure)
+
+    def _generations(
+        self, rows: list[Row], drafts: list[Draft], stops: set[int], measure: bool
+    ) -> list[Generation]:
+        # After an edit at one layer, what was injected is the whole difference from an unedited pass.
+        deep = {
+            index: replace(row, tokens=row.tokens + tuple(drafts[index].token_ids[:-1]))
+            for index, row in enumerate(rows)
+            if len(row.edited_layers) > 1
+        }
+        sizes = dict.fromkeys(deep, math.nan)
+        if deep and measure:
+            measured = self._measure(list(deep.values()), last_layer=False, batch_size=None)
+            sizes = {index: size.deepest for index, size in zip(deep, measured, strict=True)}
+        generations = []
+        for index, (row, draft) in enumerate(zip(rows, drafts, strict=True)):
+            edited, tokens = row.edited(len(draft.injected)), draft.token_ids
+            finished = tokens[-1] in stops
+            text = self.tokenizer.decode(tokens[:-1] if finished else tokens, skip_special_tokens=True)
+            size = sizes.get(index, mean_where(draft.injected, edited))
+            generations.append(Generation(text, list(tokens), size, int(edited.sum()), finished))
+        return generations
+
+    def capture(
+        self,
+        prompts: Sequence[Text],
+        layers: Sequence[int],
+        edits: Edits = None,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> dict[int, Tensor]:
+        """Each layer's activations at the last token: (prompts, width), in float32 on the CPU."""
+        rows = self._prompter(chat).rows(prompts, edits)
+        if any(len(row.tokens) == 1 for row in rows):
+            raise UserError("A prompt is a single token, whose activation is an attention sink. Lengthen it.")
+        found = self._capture(
+            rows, layers, batch_size, lambda trace, layer: list(trace.last_tokens(layer).cpu())
+        )
+        stacked = {
+            layer: torch.stack(found[layer]) if rows else torch.zeros(0, self.width) for layer in found
+        }
+        return {layer: require_finite(activations) for layer, activations in stacked.items()}
+
+    def capture_tokens(
+        self,
+        prompts: Sequence[Text],
+        layers: Sequence[int],
+        edits: Edits = None,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> dict[int, list[Tensor]]:
+        """Each layer's activations at every token but the first: one (tokens − 1, width) tensor a prompt."""
+
+        def pick(trace: Trace, layer: int) -> list[Tensor]:
+            return [require_finite(trace.tokens(layer, row)[1:].cpu()) for row in range(len(trace.rows))]
+
+        return self._capture(self._prompter(chat).rows(prompts, edits), layers, batch_size, pick)
+
+    def _capture(
+        self,
+        rows: list[Row],
+        layers: Sequence[int],
+        batch_size: int | None,
+        pick: Callable[[Trace, int], list[Tensor]],
+    ) -> dict[int, list[Tensor]]:
+        if not len(layers):
+            raise UserError("Name at least one layer to capture.")
+        for layer in layers:
+            check_layer(layer, self.layers)
+
+        def work(backend: Backend, batch: list[Row]) -> list[tuple[Tensor, ...]]:
+            trace = trace_layers(backend, batch, layers)
+            return list(zip(*(pick(trace, layer) for layer in layers), strict=True))
+
+        found = self._read(work, rows, batch_size, kept=len(layers))
+        return {layer: [row[column] for row in found] for column, layer in enumerate(layers)}
+
+    def score(
+        self,
+        prompts: Sequence[Text],
+        continuations: Sequence[Text],
+        edits: Edits = None,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> list[Scored]:
+        """The log-probability and rank of every token of each prompt's continuation."""
+        options = [[continuation] for continuation in one_each("continuations", continuations, prompts)]
+        asked = OptionRows(self._prompter(chat), prompts, options, edits)
+        scored = self._read(asked.score, asked.rows, batch_size, logits=True)
+        return [only for (only,) in asked.by_prompt(scored)]
+
+    def score_options(
+        self,
+        prompts: Sequence[Text],
+        options: Sequence[Sequence[Text]],
+        edits: Edits = None,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> list[np.ndarray]:
+        """For each prompt, the summed log-probability of each of its options."""
+        asked = OptionRows(self._prompter(chat), prompts, one_each("options", options, prompts), edits)
+        scored = self._read(asked.score, asked.rows, batch_size, logits=True)
+        return [np.array([option.logprobs.sum() for option in row]) for row in asked.by_prompt(scored)]
+
+    def next_token_logprobs(
+        self,
+        prompts: Sequence[Text],
+        edits: Edits = None,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> Tensor:
+        """(prompts, vocabulary), in float32 on the CPU."""
+        rows = self._prompter(chat).rows(prompts, edits)
+        found = self._read(
+            lambda backend, batch: list(last_logprobs(backend, batch)), rows, batch_size, logits=True
+        )
+        return torch.stack(found) if rows else torch.zeros(0, self.config.vocab_size)
+
+    def perturbation(
+        self,
+        prompts: Sequence[Text],
+        replies: Sequence[Text],
+        edits: Edits,
+        *,
+        chat: bool = True,
+        last_layer: bool = True,
+        batch_size: int | None = None,
+    ) -> list[Perturbation]:
+        """How far each row's edits move fixed text. `last_layer=False` stops early, leaving that NaN."""
+        prompter = self._prompter(chat)
+        given = zip(
+            prompts, prompter.rows(prompts, edits), one_each("replies", replies, prompts), strict=True
+        )
+        rows = [prompter.extended(row, prompter.continuation(prompt, reply)) for prompt, row, reply in given]
+        return self._measure(rows, last_layer, batch_size)
+
+    def _measure(self, rows: list[Row], last_layer: bool, batch_size: int | None) -> list[Perturbation]:
+        def work(backend: Backend, batch: list[Row]) -> list[Perturbation]:
+            return measure_batch(backend, batch, self.layers - 1 if last_layer else None)
+
+        measured = iter(self._read(work, [row for row in rows if row.edits], batch_size, kept=8))
+        return [next(measured) if row.edits else Perturbation(0.0, 0.0, 0.0) for row in rows]
+
+    def _read(
+        self,
+        work: Callable[[Backend, list[Row]], Sequence[T]],
+        rows: list[Row],
+        batch_size: int | None,
+        *,
+        kept: int = 0,
+        logits: bool = False,
+    ) -> list[T]:
+        batcher = self._batcher(batch_size)
+        footprints = [
+            batcher.footprint(
+                len(row.tokens), kept=kept, logits=logits * (len(row.tokens) - row.prompt_length + 1)
+            )
+            for row in rows
+        ]
+        identities = [row.identity for row in rows]
+        return batcher.map(
+            lambda batch: work(batcher.backend, [rows[i] for i in batch]), rows, footprints, identities
+        )
+
+    def _prompter(self, chat: bool) -> Prompter:
+        return Prompter(self.tokenizer, self.config, chat)
+
+    def _batcher(self, batch_size: int | None) -> Batcher:
+        return Batcher(self._backend(), self.config, self.model.device, self.model.dtype.itemsize, batch_size)
+
+    def _backend(self) -> Backend:
+        if reason := self.plain_reason:
+            logger.debug("Taking the plain path, because %s.", reason)
+            return PlainBackend(self.model)
+        stamp = weights_stamp(self.model)
+        if self._shared is None or self._shared[0] != stamp:
+            self._shared = stamp, SharedBackend(self.model)
+        return self._shared[1]

@@ -1,0 +1,96 @@
+"""The fast path: computes once whatever the rows of a batch have in common."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from steergauge.engine.architecture import logits_only_at
+from steergauge.engine.attention import Rule, TreeAttention, take
+from steergauge.engine.decoding import Buffers, CachedDecoder
+from steergauge.engine.graphs import GraphDecoder, Graphs
+from steergauge.engine.rows import lengths
+from steergauge.engine.trace import Decoder, Trace
+from steergauge.engine.tree import INPUT, Tree, grow_trees
+from steergauge.engine.twin import Rotation, make_twin, run_twin
+
+
+class SharedBackend:
+    def __init__(self, model: Any) -> None:
+        self.twin = make_twin(model)
+        self.device = model.device
+        self.graphs: Graphs | None = None
+
+    def read(
+        self, trace: Trace, wanted: np.ndarray, buffers: Buffers | None = None
+    ) -> tuple[Tensor, np.ndarray]:
+        current = TreePass(trace, self.device, buffers)
+        first, last = current.trees[INPUT], current.trees[max(current.trees)]
+        slots, lines = np.unique(last.layout.slots[wanted[:, 0], wanted[:, 1]], return_inverse=True)
+        with logits_only_at(self.twin, current.tensor(slots)):
+            return run_twin(
+                self.twin, current.tensor(first.token), current.tensor(first.position), current
+            ), lines
+
+    def start(self, trace: Trace, new_tokens: int) -> tuple[Tensor, Decoder]:
+        sizes = lengths(trace.rows)
+        shape = len(sizes), int(sizes.max()) + new_tokens - 1
+        decoder: CachedDecoder
+        if self.device.type == "cuda":
+            graphs = self._graphs_for(*shape)
+            decoder = GraphDecoder(self.twin, trace.rows, graphs)
+        else:
+            decoder = CachedDecoder(self.twin, trace.rows, Buffers(*shape, self.device))
+        logits, lines = self.read(trace, np.column_stack([np.arange(len(sizes)), sizes - 1]), decoder.buffers)
+        if self.graphs is not None and not self.graphs.small:
+            self.release()  # the decoder holds them for as long as it lives
+        return take(logits, torch.as_tensor(lines, device=self.device)), decoder
+
+    def _graphs_for(self, rows: int, length: int) -> Graphs:
+        # Reused only at exactly the same shape, so that rounding never depends on an earlier batch.
+        length += -length % 32
+        if self.graphs is None or self.graphs.buffers.shape != (rows, length):
+            self.release()
+            self.graphs = Graphs(Buffers(rows, length, self.device))
+        return self.graphs
+
+    def release(self) -> None:
+        self.graphs = None
+
+
+class TreePass:
+    """A pass over the nodes of a prefix tree, which grows more of them as edits part the rows."""
+
+    def __init__(self, trace: Trace, device: torch.device, buffers: Buffers | None) -> None:
+        self.trace = trace
+        self.device = device
+        self.buffers = buffers
+        self.trees = grow_trees(trace.rows)
+        self._enter(self.trees[INPUT])
+
+    def _enter(self, tree: Tree) -> None:
+        self.tree = tree
+        self.attention = TreeAttention(tree, self.device)
+        self.inputs = self.tensor(tree.within(self.trees[INPUT]))
+        self.slots = self.tensor(tree.layout.slots)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def rotation(self, rotation: Rotation) -> Rotation:
+        if self.tree is self.trees[INPUT]:
+            return rotation
+        cos, sin = rotation
+        return cos.index_select(1, self.inputs), sin.index_select(1, self.inputs)
+
+    def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
+        if self.buffers is not None:
+            self.buffers.fill(layer, take(key, self.slots), take(value, self.slots))
+        return self.attention(query, key, value, rule)
+
+    def visit(self, layer: int, hidden: Tensor) -> Tensor:
+        if finer := self.trees.get(layer):
+            hidden = take(hidden, self.tensor(finer.within(self.tree)))
+            self._enter(finer)
+        return self.trace.visit(layer, hidden, self.tree.layout)
