@@ -18,6 +18,7 @@ FORMAT_VERSION = 1
 
 _MANIFEST = "manifest.json"
 _LOCK = ".lock"
+_RESULTS = ("summary.csv", "report.html", "conditions.parquet", "examples.parquet")
 
 
 class RunFolder:
@@ -55,6 +56,13 @@ class RunFolder:
             yield
         finally:
             lock.release()
+
+    def begin(self, study: dict[str, Any], manifest: dict[str, Any]) -> None:
+        """Mark the folder as unfinished, and remove results that would pass for the new study's."""
+        self.write_manifest(manifest | {"finished": False})
+        for name in _RESULTS:
+            (self.path / name).unlink(missing_ok=True)
+        self.write_study(study)
 
     def _refuse_to_overwrite(self) -> None:
         if self.manifest or not self.path.exists():

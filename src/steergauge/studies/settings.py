@@ -1,28 +1,14 @@
-"""What the two kinds of study have in common: strict settings, a model and a plan."""
+"""What the two kinds of study have in common: a model and a plan."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field
 
-from steergauge.errors import unknown_name
+from steergauge.data.settings import Settings
 
 if TYPE_CHECKING:
     from steergauge.engine.spec import ModelSpec
-
-
-class Settings(BaseModel):
-    """A part of a study file. An unknown key is an error that names the nearest valid one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise unknown_name("key", str(key), cls.model_fields)
-        return values
 
 
 class StudySettings(Settings):

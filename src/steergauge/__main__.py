@@ -1,0 +1,3 @@
+from steergauge.cli import main
+
+main()

@@ -1,0 +1,48 @@
+"""The command line. Commands import their work when called, so that `--help` answers at once."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from steergauge.cli import sae
+from steergauge.cli.score import score
+from steergauge.cli.study import plan, report, run
+from steergauge.errors import UserError
+
+app = typer.Typer(
+    help="Measure whether a steering method works.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (run, plan, report, score):
+    app.command()(command)
+app.add_typer(sae.app, name="sae")
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because a progress bar swaps stderr so as to keep lines above itself.
+        print("Warning: " * (record.levelno >= logging.WARNING) + record.getMessage(), file=sys.stderr)
+
+
+@app.callback()
+def _log_to_stderr() -> None:
+    # Their bars would tear ours, and fill a log file.
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    logger = logging.getLogger("steergauge")
+    logger.handlers = [_Stderr()]
+    logger.setLevel(logging.INFO)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits 2 for a user's mistake and 1 when the system refuses, both without a traceback."""
+    try:
+        app(arguments, prog_name="steergauge")
+    except (UserError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2 if isinstance(error, UserError) else 1)

@@ -1,0 +1,105 @@
+"""Study files: finding one, applying `--set`, and saying what is wrong with it."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from steergauge.errors import UserError, unknown_name
+from steergauge.studies.settings import StudySettings
+
+KINDS = ("recovery", "matched")
+"""Each names a package under `studies`, with `Study`, `plan` and `run`, and one under `report`."""
+
+MAX_BYTES = 2**20
+
+_TELLING_KEYS = {"matched": {"sae", "behaviour"}, "recovery": {"concepts", "methods"}}
+_BUILT_IN = Path(__file__).with_name("builtin")
+
+
+def built_in_studies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(_BUILT_IN.glob("*.yaml"))}
+
+
+def load_study(source: str | Path, overrides: Iterable[str] = ()) -> StudySettings:
+    """Read a YAML file or a built-in study. Each override is KEY=VALUE, with dots for nested keys."""
+    values = _read(_locate(source))
+    for override in overrides:
+        _override(values, override)
+    implied = [kind for kind, keys in _TELLING_KEYS.items() if keys & values.keys()]
+    kind = values.setdefault("kind", implied[0] if implied else None)
+    if kind not in KINDS:
+        raise UserError(f"{source} must say what it is, with `kind: recovery` or `kind: matched`.")
+    try:
+        return import_module(f"steergauge.studies.{kind}").Study.model_validate(values)
+    except ValidationError as error:
+        raise UserError("\n".join(f"{source}: {_explain(each)}" for each in error.errors())) from None
+
+
+def _locate(source: str | Path) -> Path:
+    built_in = built_in_studies()
+    if Path(source).is_file():
+        return Path(source)
+    if str(source) in built_in:
+        return built_in[str(source)]
+    raise UserError(f"There is no file {source}. {unknown_name('built-in study', str(source), built_in)}")
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would drop a setting without a word."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key '{key.value}' is given twice", problem_mark=key.start_mark
+                )
+            seen.add(key.value)
+        return node
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{path} is over the {MAX_BYTES // 2**20} MiB limit for a study file.")
+    try:
+        with path.open("rb") as stream:
+            values = yaml.load(stream, _StrictLoader)
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML in UTF-8: {error}") from None
+    if not isinstance(values, dict):
+        raise UserError(f"{path} holds no settings. A study file has lines such as `model: NAME`.")
+    return values
+
+
+def _override(values: dict[str, Any], override: str) -> None:
+    key, equals, text = override.partition("=")
+    if not equals or not key.strip():
+        raise UserError(f"--set takes KEY=VALUE, as in --set 'methods=[pca]', and not '{override}'.")
+    *parents, last = key.strip().split(".")
+    for parent in parents:
+        inner = values.get(parent) or {}
+        if not isinstance(inner, dict):
+            raise UserError(f"Cannot --set {key}: '{parent}' has no keys inside. Set {parent} as a whole.")
+        values[parent] = dict(inner)  # a YAML anchor may share it with another key
+        values = values[parent]
+    try:
+        values[last] = yaml.load(text, _StrictLoader)
+    except yaml.YAMLError as error:
+        raise UserError(f"The value in --set '{override}' is not valid YAML: {error}") from None
+
+
+def _explain(error: Any) -> str:
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"]).lstrip(".")
+    if error["type"] == "missing":
+        return f"The key '{place}' is missing. Add it."
+    if error["type"] == "value_error":
+        problem = str(error["ctx"]["error"])
+    else:
+        given = "" if isinstance(error["input"], list | dict) else f", not {error['input']!r}"
+        problem = f"{error['msg'].replace('valid tuple', 'list, such as [a, b]')}{given}."
+    return f"In '{place}': {problem}" if place else problem
