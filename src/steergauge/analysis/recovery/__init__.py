@@ -1,0 +1,1 @@
+"""A recovery run's stored tables become scores, intervals and comparisons."""

@@ -1,0 +1,38 @@
+"""Names and captions that several sections share."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from steergauge.analysis.recovery.results import Results
+from steergauge.analysis.recovery.schema import GROUP
+from steergauge.report.parts import Column
+
+_HELD_OUT = {
+    "category": "categories held out",
+    "entity": "entities held out",
+    "value": "values held out",
+    "all": "nothing held out",
+}
+
+PLACE = (Column("concept"), Column("split_kind", "kind of split"))
+DIFFERENCE = Column("difference", "maxbench difference", "+.2f", ("low", "high"))
+
+
+def groups(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows of each concept and kind of split, with a title."""
+    for (concept, kind), rows in table.groupby(GROUP, sort=False):
+        yield f"{concept}, {_HELD_OUT[str(kind)]}", rows
+
+
+def label(score: str) -> str:
+    return score.removesuffix("_score")
+
+
+def with_interval(score: str) -> Column:
+    return Column(score, label(score), interval=(f"{score}_low", f"{score}_high"))
+
+
+def judged(results: Results, caption: str = "") -> str:
+    """A caption that ends by naming the judge, as that of every table of verdicts does."""
+    return f"{caption} Judge: {results.run.facts.judge}.".strip()

@@ -1,0 +1,159 @@
+"""Generate under each condition and judge the outputs, as separate units."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, product
+
+import numpy as np
+import pandas as pd
+
+from steergauge.analysis.recovery.schema import as_table, rating_table
+from steergauge.engine.edits import Add, Edit, Interpolate
+from steergauge.engine.spec import ModelSpec
+from steergauge.executors.runner import Runner
+from steergauge.executors.unit import Unit
+from steergauge.geometry import Geometry
+from steergauge.judges.protocol import Exchange, Judge, Rating
+from steergauge.store.keys import fingerprint
+from steergauge.studies.recovery.conditions import Condition, Phase
+from steergauge.studies.recovery.design import Design
+from steergauge.studies.recovery.settings import Prompts
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """Draws one edit a generation. Units carry it and not its points, which would fill memory."""
+
+    geometry: Geometry
+    sigma: float
+    layer: int
+    alpha: float
+    add: bool
+
+    def edits(self, count: int, rng: np.random.Generator) -> list[Edit]:
+        points = self.geometry.sample(count, rng, self.sigma)
+        # Equal points share one edit, so that the engine reads their common prefix once.
+        distinct = {point.tobytes(): point for point in points}
+        edits = {key: self._edit(point) for key, point in distinct.items()}
+        return [edits[point.tobytes()] for point in points]
+
+    def _edit(self, point: np.ndarray) -> Edit:
+        if self.add:
+            return Add([self.layer], point, self.alpha, scale=float(np.linalg.norm(point)))
+        return Interpolate(self.layer, point, self.alpha)
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """One condition's rows: each prompt, `samples` times."""
+
+    prompts: tuple[str, ...]
+    samples: int
+    stream: str
+    """Names the random numbers. Every method and α on a split has the same, which pairs their outputs."""
+    sampler: Sampler | None
+
+    def rows(self) -> list[tuple[str, int]]:
+        return list(product(self.prompts, range(self.samples)))
+
+
+@dataclass(frozen=True, eq=False)
+class Generate(Unit[pd.DataFrame]):
+    model: ModelSpec
+    draws: tuple[Draw, ...]
+    max_new_tokens: int
+    temperature: float
+    seed: int
+    batch_size: int
+
+    @property
+    def size(self) -> float:
+        return sum(len(draw.rows()) for draw in self.draws)
+
+    def run(self) -> pd.DataFrame:
+        outputs = self.model.load().generate(
+            [prompt for draw in self.draws for prompt, _ in draw.rows()],
+            [edit for draw in self.draws for edit in self._edits(draw)],
+            keys=[f"{draw.stream} {row}" for draw in self.draws for row in range(len(draw.rows()))],
+            max_new_tokens=self.max_new_tokens,
+            temperature=self.temperature,
+            seed=self.seed,
+            batch_size=self.batch_size,
+        )
+        return pd.DataFrame([(o.text, o.perturbation) for o in outputs], columns=["response", "perturbation"])
+
+    def _edits(self, draw: Draw) -> Sequence[Edit | None]:
+        count = len(draw.rows())
+        if draw.sampler is None:
+            return [None] * count
+        return draw.sampler.edits(
+            count, np.random.default_rng(int(fingerprint((self.seed, draw.stream)), 16))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Rate(Unit[pd.DataFrame]):
+    judge: Judge[Rating]
+    exchanges: tuple[Exchange, ...]
+
+    @property
+    def size(self) -> float:
+        return len(self.exchanges)
+
+    def run(self) -> pd.DataFrame:
+        return rating_table(self.judge.judge(self.exchanges)).assign(judge=self.judge.name)
+
+
+def generate_and_judge(
+    design: Design, conditions: Sequence[Condition], phase: Phase, runner: Runner
+) -> pd.DataFrame:
+    """The rows of `examples` for these conditions, which are all of one phase."""
+    if not conditions:
+        return as_table("examples", [])
+    study = design.study
+    prompts = study.validation if phase == "validation" else study.test
+    batches = list(_batches(conditions, max(1, study.batch_size // prompts.outputs)))
+    decoding = (study.max_new_tokens, study.temperature, study.seed, study.batch_size)
+    units = [Generate(design.model, tuple(_draw(design, c, prompts) for c in b), *decoding) for b in batches]
+    generated = runner.run(f"Generating on {phase} prompts", units)
+    tables = [_rows(batch, prompts).join(outputs) for batch, outputs in zip(batches, generated, strict=True)]
+    # The judge sees the prompt without the baseline's request, so every method answers the same question.
+    judging = [
+        Rate(design.judges[batch[0].cell.concept], tuple(map(Exchange, table["prompt"], table["response"])))
+        for batch, table in zip(batches, tables, strict=True)
+    ]
+    rated = runner.run(f"Judging {phase} outputs", judging)
+    return as_table(
+        "examples", pd.concat(tables, ignore_index=True).join(pd.concat(rated, ignore_index=True))
+    )
+
+
+def _batches(conditions: Sequence[Condition], size: int) -> Iterator[Sequence[Condition]]:
+    """A batch keeps to one method and concept, so that adding another changes no stored number."""
+    for _, members in groupby(conditions, lambda c: (c.cell.concept, c.cell.split_kind, c.cell.method)):
+        group = list(members)
+        yield from (group[start : start + size] for start in range(0, len(group), size))
+
+
+def _draw(design: Design, condition: Condition, prompts: Prompts) -> Draw:
+    """Names neither the concept nor the kind of split, so a baseline that ignores them is generated once."""
+    cell, steering = condition.cell, condition.steering
+    how = design.methods[cell.method].steering
+    texts = (
+        map(design.concepts[cell.concept].request, prompts.prompts) if how == "prompt" else prompts.prompts
+    )
+    sampler = None
+    if steering is not None:
+        fitted = steering.fitted
+        sampler = Sampler(fitted.geometry, fitted.sigma, fitted.slot.layer, steering.alpha, how == "add")
+    return Draw(tuple(texts), prompts.samples, f"{condition.phase} {cell.split}", sampler)
+
+
+def _rows(conditions: Sequence[Condition], prompts: Prompts) -> pd.DataFrame:
+    rows = [
+        (condition.id, number, sample, prompt)
+        for condition in conditions
+        for number, prompt in enumerate(prompts.prompts)
+        for sample in range(prompts.samples)
+    ]
+    return pd.DataFrame(rows, columns=["condition_id", "prompt_id", "sample", "prompt"])

@@ -1,0 +1,48 @@
+"""Check a study and count its work, without loading weights."""
+
+from steergauge.studies.recovery.design import Cell, Design
+from steergauge.studies.recovery.settings import Study
+from steergauge.studies.settings import Plan
+
+
+def plan(study: Study) -> Plan:
+    design = Design.of(study)
+    cells = design.cells()
+    edited = [cell for cell in cells if design.methods[cell.method].edits]
+    steered = sum(_outputs(design, cell) for cell in edited)
+    # Without an edit the kind of split plays no part, and without a request nor does the concept.
+    baselines = [cell for cell in cells if not design.methods[cell.method].edits]
+    judged = {(cell.method, cell.concept, cell.split) for cell in baselines}
+    generated = {
+        (method, concept if design.methods[method].steering == "prompt" else None, split)
+        for method, concept, split in judged
+    }
+    generations = steered + len(generated) * study.test.outputs
+    return Plan(
+        model=design.model,
+        generations=generations,
+        new_tokens=generations * study.max_new_tokens,
+        judge_calls=steered + len(judged) * study.test.outputs,
+        notes=tuple(_notes(design, fits=sum(len(design.ranks(cell)) * len(study.layer) for cell in edited))),
+    )
+
+
+def _outputs(design: Design, cell: Cell) -> int:
+    study, swept = design.study, design.swept_ranks(cell)
+    tuned = sum(design.needs_validation(cell, rank) for rank in design.ranks(cell))
+    settings = tuned * len(study.layer) * len(design.alphas(cell))
+    tests = len(swept) + any(rank not in swept for rank in design.competing_ranks(cell))
+    return settings * study.validation.outputs + tests * study.test.outputs
+
+
+def _notes(design: Design, fits: int) -> list[str]:
+    study = design.study
+    notes = [
+        f"Fits {fits:,} geometries; any that turns out not to apply generates nothing.",
+        f"Each method is tested on {study.test.outputs:,} outputs a split.",
+    ]
+    if study.splits == 1:
+        notes.append("One split gives no intervals.")
+    if study.temperature == 0:
+        notes.append("At temperature 0, a method that samples no point gives one output a prompt.")
+    return notes

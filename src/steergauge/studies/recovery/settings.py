@@ -1,0 +1,117 @@
+"""The keys of a recovery study file."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from steergauge.data.concepts.prompts import TEST_PROMPTS, VALIDATION_PROMPTS
+from steergauge.errors import UserError
+from steergauge.judges.embedded import FLUENCY_MODEL
+from steergauge.methods import MixtureSettings
+from steergauge.sae import SaeSettings
+from steergauge.studies.settings import Settings, StudySettings
+
+T = TypeVar("T")
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if not values:
+        raise UserError("The list is empty. Give at least one value.")
+    value, count = Counter(values).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{value!r} is listed {count} times. List it once.")
+    return values
+
+
+Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
+"""One value, or a list of different ones."""
+Count = Annotated[int, Field(ge=1, strict=True)]
+Layer = Annotated[int, Field(strict=True)]
+Alpha = Annotated[float, Field(gt=0, le=1)]
+Prompt = Annotated[str, Field(pattern=r"\S")]
+
+
+class Prompts(Settings):
+    prompts: Several[Prompt]
+    samples: Count = 30
+    """Outputs for each prompt, split and setting."""
+
+    @property
+    def outputs(self) -> int:
+        return len(self.prompts) * self.samples
+
+
+class ValidationPrompts(Prompts):
+    prompts: Several[Prompt] = list(VALIDATION_PROMPTS)  # noqa: RUF012 - pydantic copies defaults
+
+
+class ReportedPrompts(Prompts):
+    prompts: Several[Prompt] = list(TEST_PROMPTS)  # noqa: RUF012
+
+
+class ConceptSettings(Settings):
+    """What one concept does differently from the rest of the study."""
+
+    split_kinds: Several[str] | None = None
+    """By default, every kind that the concept has."""
+    ranks: Several[Count] | None = None
+    alphas: Several[Alpha] | None = None
+
+
+class RankSweep(Settings):
+    """Ranks that are each tuned and tested for the plot of score by rank. They do not enter the summary."""
+
+    ranks: Several[Count]
+    concepts: Several[str] | None = None
+    methods: Several[str] | None = None
+    """By default, all of the study's."""
+
+    def covers(self, concept: str, method: str) -> bool:
+        return concept in (self.concepts or [concept]) and method in (self.methods or [method])
+
+
+class Study(StudySettings):
+    kind: Literal["recovery"] = "recovery"
+    concepts: Several[str]
+    methods: Several[str]
+    layer: Several[Layer]
+    """Validation chooses among several, as it does among `ranks` and `alphas`."""
+    ranks: Several[Count] = Field(default=[1, 2, 4, 8, 16])
+    alphas: Several[Alpha] = Field(default=[0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7])
+    splits: Count = 10
+    """Of each kind."""
+    tuning: Literal["per-split", "pooled"] = "per-split"
+    """`pooled` makes one choice for all splits from all their validation outputs, which suits few samples."""
+    validation: ValidationPrompts = ValidationPrompts()
+    test: ReportedPrompts = ReportedPrompts()
+    max_new_tokens: Count = 128
+    temperature: float = Field(default=1.0, ge=0)
+    seed: int = Field(default=0, ge=0)
+
+    per_concept: dict[str, ConceptSettings] = Field(default={})
+    only_on: dict[str, Several[str]] = Field(default={})
+    """Methods that run on some of the concepts only."""
+    rank_sweep: RankSweep | None = None
+
+    sae: SaeSettings | None = None
+    mfa: MixtureSettings = MixtureSettings()
+    fluency_model: str = Field(default=FLUENCY_MODEL, min_length=1)
+    """The model by whose likelihood the embedded judge rates fluency. Its thresholds suit the default."""
+    check_contexts: Count | None = None
+    """How many of a concept's contexts the data check reads. By default, all."""
+    batch_size: Count = 200
+    """Rows generated together. Rounding varies with it, so it is part of what decides a result."""
+
+    @model_validator(mode="after")
+    def _keep_test_prompts_apart(self) -> Self:
+        if shared := [prompt for prompt in self.test.prompts if prompt in self.validation.prompts]:
+            raise UserError(
+                f"{shared[0]!r} is in both validation.prompts and test.prompts, so the test would "
+                "reward tuning. Remove it from one."
+            )
+        return self
