@@ -83,6 +83,7 @@ EXAMPLES = Table(
         "target": "boolean",
         "target_second": "boolean",
         "reply_tokens": "int64",
+        "perturbation": "float64",  # This prompt's own mean, in the measure that the study matches on.
     },
 )
 """One row for each condition and test prompt. A missing verdict is a judge's failure, and never a no.
@@ -159,6 +160,7 @@ SAE_HEALTH = Table(
         "l0": "float64",
         "explained_variance": "float64",
         "tokens": "int64",
+        "warning": "string",  # What `Health.warnings` says; missing for a plausible SAE.
     },
 )
 """Measured on the study's own prompts and unsteered replies. The first row is the study's main SAE."""
