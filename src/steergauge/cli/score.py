@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-from steergauge.errors import UserError
-
 _ROWS_A_STEP = 200
 
 
@@ -24,8 +22,6 @@ def score(
 
     target = load_concept(concept)
     table = read_table(file, required=["prompt", "response"])
-    if table.empty:
-        raise UserError(f"{file} has no rows. Give one row for each generation.")
 
     # Only now, so that a mistake is reported without waiting for torch to load.
     from steergauge.analysis.recovery.schema import ConceptFacts, rating_table

@@ -6,9 +6,14 @@ import pytest
 import scipy.stats
 
 from steergauge.analysis.recovery import cautions
-from steergauge.analysis.recovery.comparisons import across_concepts, correlations, paired_differences
+from steergauge.analysis.recovery.comparisons import (
+    across_concepts,
+    between_split_kinds,
+    correlations,
+    paired_differences,
+)
 from steergauge.analysis.recovery.instances import count_instances, instances_reached
-from steergauge.analysis.recovery.schema import SCORES, ConceptFacts, as_table, rating_table
+from steergauge.analysis.recovery.schema import SCORES, ConceptFacts, as_table, rating_table, reported
 from steergauge.analysis.recovery.scores import by_rank, score_outputs, summarise
 from steergauge.judges.protocol import Entity, Rating
 
@@ -77,7 +82,7 @@ def test_summary_reports_the_chosen_test_conditions_and_not_the_best_ones():
             scored("spline", [0.7, 0.7, 0.7]),
         ]
     )
-    summary = summarise(table)
+    summary = summarise(reported(table))
     assert list(summary.columns[:10]) == ["concept", "method", "n", "perturbation", *SCORES]
     assert summary["method"].tolist() == ["spline", "pca"]
     pca = summary.iloc[1]
@@ -90,7 +95,9 @@ def test_summary_reports_the_chosen_test_conditions_and_not_the_best_ones():
 
 def test_differences_are_paired_by_split_whatever_the_order_of_rows():
     a, b = [0.2, 0.9, 1.5, 0.6], [0.1, 0.85, 1.3, 0.5]
-    table = paired_differences(pd.concat([scored("a", a), scored("b", b)[::-1]])).set_index(["a", "b"])
+    table = paired_differences(pd.concat([scored("a", a), scored("b", b)[::-1]]))
+    assert table.query("score == 'concept_score'")["difference"].tolist() == [0, 0]
+    table = table.query("score == 'maxbench'").set_index(["a", "b"])
     reference = scipy.stats.ttest_rel(a, b).confidence_interval()
     assert table.loc[("a", "b"), ["low", "high"]].tolist() == pytest.approx(list(reference))
     assert table.loc[("b", "a"), "difference"] == pytest.approx(-0.1125)
@@ -104,9 +111,23 @@ def test_the_overall_ranking_weighs_concepts_equally_and_drops_methods_that_skip
             scored("pca", [0.5, 0.5], concept="animals", split_kind="entity"),
             scored("pca", [0.0, 0.0], concept="random", split_kind="entity"),
             scored("spline", [2.0, 2.0]),
+            scored("spline", [2.0, 2.0], split_kind="all"),
         ]
     )
-    assert across_concepts(table, ["random"])[["method", "maxbench"]].values.tolist() == [["pca", 1.0]]
+    overall = summarise(across_concepts(table, ["random"]))
+    assert overall[["method", "maxbench"]].values.tolist() == [["pca", 1.0]]
+    assert across_concepts(table, ["random", "animals"]).empty
+
+
+def test_a_kind_of_split_that_one_method_ran_on_is_compared_but_left_out_of_the_overall_ranking():
+    table = pd.concat(
+        [scored(m, [0.2, 0.4], concept=c) for m in ("pca", "spline") for c in ("days", "years")]
+        + [scored("spline", [1.2, 1.41], split_kind="all")]
+    )
+    assert summarise(across_concepts(table, []))["maxbench"].tolist() == pytest.approx([0.3, 0.3])
+    (row,) = between_split_kinds(table).query("score == 'maxbench'").to_dict("records")
+    assert (row["method"], row["a"], row["b"], row["clear"]) == ("spline", "all", "value", True)
+    assert row["difference"] == pytest.approx(1.005)
 
 
 def test_correlations_agree_with_scipy_and_a_constant_score_has_none():

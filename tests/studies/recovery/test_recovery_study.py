@@ -1,6 +1,3 @@
-import zlib
-from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -11,90 +8,11 @@ import torch
 from steergauge.data.concepts import load_concept
 from steergauge.engine.edits import Interpolate
 from steergauge.errors import UserError
-from steergauge.executors.runner import Runner
 from steergauge.geometry import AffineSubspace, Points, load_geometry
-from steergauge.judges.protocol import Entity, Rating
 from steergauge.report.recovery import build
-from steergauge.store.folder import RunFolder
 from steergauge.store.results import ResultStore
-from steergauge.studies.recovery import Study, design, plan, run
+from steergauge.studies.recovery import Study, plan
 from steergauge.studies.recovery.generation import Generate, Sampler
-
-SMALL = {
-    "concepts": ["days", "animals"],
-    "methods": ["pca", "pca-linear", "spline", "prompting", "unsteered"],
-    "layer": 2,
-    "ranks": [2],
-    "alphas": [0.2, 0.9],
-    "splits": 2,
-    "validation": {"prompts": ["Hi.", "Why?"], "samples": 2},
-    "test": {"prompts": ["Go on.", "And?"], "samples": 3},
-    "max_new_tokens": 3,
-    "per_concept": {"days": {"split_kinds": "value"}},
-    "only_on": {"pca-linear": "days"},
-    "rank_sweep": {"ranks": [1, 2, 99], "concepts": "days", "methods": "pca"},
-    "check_contexts": 8,
-}
-
-
-@dataclass(frozen=True)
-class ChecksumJudge:
-    """A random model writes noise, so this rates by a checksum: arbitrary, but a function of the text."""
-
-    concept: str
-    salt: int = 0
-    fails_on: str = ""
-
-    @property
-    def name(self):
-        return f"checksum-{self.salt}"
-
-    def judge(self, exchanges):
-        return [self._rate(exchange) for exchange in exchanges]
-
-    def _rate(self, exchange):
-        if self.fails_on and self.fails_on in exchange.prompt:
-            return Rating(None, None, None, None)
-        code = zlib.crc32(exchange.response.encode(), self.salt)
-        instance = few_contexts(self.concept).instances[code % 7]
-        return Rating(code % 3, 1 + code % 2, 2, (Entity(instance.name, instance.category),))
-
-
-@cache
-def few_contexts(name):
-    concept = load_concept(name)
-    instances = concept.instances[:: max(1, len(concept.instances) // 20)]
-    examples = [e for i in instances for e in [e for e in concept.examples() if e.instance == i.name][:3]]
-    return replace(
-        concept,
-        instances=instances,
-        positive_examples=tuple(examples),
-        negative_contexts=concept.negatives()[:12],
-    )
-
-
-@pytest.fixture(scope="module")
-def study_of(tiny_folder):
-    model = {"model": str(tiny_folder), "fluency_model": str(tiny_folder), "device": "cpu"}
-    return lambda **changes: Study(**SMALL | model | changes)
-
-
-@pytest.fixture(scope="module")
-def conduct(study_of):
-    """Runs a study into a folder, and returns the folder and the runner."""
-
-    def conduct(path, *, store=None, judge=(), **changes):
-        folder, study = RunFolder(path), study_of(**changes)
-        with pytest.MonkeyPatch.context() as patch, folder.writing():
-            patch.setattr(design, "load_concept", few_contexts)
-            patch.setattr(design, "EmbeddedJudge", lambda concept, _: ChecksumJudge(concept.name, *judge))
-            folder.write_manifest({})
-            folder.write_study(study.model_dump(mode="json"))
-            runner = Runner(store or folder.units())
-            run(study, folder, runner)
-        return folder, runner
-
-    return conduct
 
 
 @pytest.fixture(scope="module")
@@ -108,9 +26,9 @@ def outputs(folder):
     return folder.read_table("conditions").merge(folder.read_table("examples"), on="condition_id")
 
 
-def test_summary_has_a_row_for_each_concept_method_and_kind_of_split(finished):
+def test_summary_has_a_row_for_each_concept_method_and_kind_of_split(finished, study_of):
     summary = pd.read_csv(finished[0].path / "summary.csv")
-    expected = {("days", "value", method) for method in SMALL["methods"]}
+    expected = {("days", "value", method) for method in study_of().methods}
     expected |= {("animals", k, m) for k in ("category", "entity") for m in ("pca", "prompting", "unsteered")}
     assert sorted(map(tuple, summary[["concept", "split_kind", "method"]].values)) == sorted(expected)
     assert set(summary["n"]) == {2 * 2 * 3}
@@ -137,7 +55,7 @@ def test_the_tested_setting_is_the_best_on_validation_prompts(finished):
         assert validation.set_index("alpha")["maxbench"][test["alpha"].item()] == validation["maxbench"].max()
     assert set(table.query("phase == 'test'")["alpha"]) == {0.2, 0.9}
     prompts = outputs(finished[0]).groupby("phase")["prompt"].agg(set).to_dict()
-    assert prompts == {phase: set(SMALL[phase]["prompts"]) for phase in ("validation", "test")}
+    assert prompts == {"validation": {"Hi.", "Why?"}, "test": {"Go on.", "And?"}}
 
 
 def test_pooled_tuning_makes_one_choice_of_layer_rank_and_alpha(conduct, tmp_path):
@@ -153,8 +71,9 @@ def test_a_saved_geometry_was_fitted_without_the_held_out_values(finished, tiny_
     row = (
         folder.read_table("conditions").query("concept == 'days' and method == 'pca' and split == 1").iloc[-1]
     )
-    days = few_contexts("days")
-    contexts = [e.context for e in days.examples() if e.instance in days.split("value", 1).train]
+    days = load_concept("days")
+    fitted = days.split("value", 1).train
+    contexts = [c for day in fitted for c in [e.context for e in days.examples() if e.instance == day][:3]]
     expected = tiny_lm.capture(contexts, [2], chat=False)[2].mean(0)
     assert load_geometry(folder.path / row["geometry"]).offset == pytest.approx(expected.numpy(), abs=1e-5)
 
@@ -269,6 +188,7 @@ def test_plan_counts_the_outputs_that_a_run_makes(conduct, study_of, tmp_path):
         ({"alphas": [1.5]}, "less than or equal to 1"),
         ({"per_concept": {"days": {"split_kinds": "category"}}}, "kind of split for days"),
         ({"only_on": {"pca": "dayz"}}, "Did you mean 'days'"),
+        ({"only_for": {"values": "pca"}}, "Did you mean 'value'"),
         ({"methods": "pca-linear", "concepts": "animals"}, "leaves no method"),
         ({"rank_sweep": {"ranks": 2, "methods": "spline"}}, "no rank to sweep"),
         ({"test": {"prompts": ["Hi."]}}, "in both validation.prompts and test.prompts"),
@@ -277,3 +197,10 @@ def test_plan_counts_the_outputs_that_a_run_makes(conduct, study_of, tmp_path):
 def test_a_mistake_is_named_by_the_plan(study_of, changes, message):
     with pytest.raises(ValueError, match=message):
         plan(study_of(**changes))
+
+
+def test_a_model_its_concepts_and_its_methods_are_a_whole_study(tiny_folder):
+    study = Study(model=str(tiny_folder), concepts="days", methods="spline", fluency_model=str(tiny_folder))
+    planned = plan(study)
+    assert "at layer 3" in planned.notes[0]
+    assert planned.generations == 2 * 10 * (len(study.alphas) + 1) * 5 * 30

@@ -1,6 +1,6 @@
 """Methods against one another, and scores against one another, on the reported conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 
 import pandas as pd
@@ -8,36 +8,53 @@ import pandas as pd
 from steergauge.analysis.recovery.schema import GROUP, SCORE_RANGE, SCORES, reported
 from steergauge.stats.scores import mean_over_splits
 
+ALL_CONCEPTS = "all concepts"
+
 _DIFFERENCE_RANGE = (-SCORE_RANGE[1], SCORE_RANGE[1])
 
 
-def paired_differences(scored: pd.DataFrame) -> pd.DataFrame:
-    """maxbench of a − b for every ordered pair of methods, paired by split."""
+def paired_differences(conditions: pd.DataFrame) -> pd.DataFrame:
+    """Each score of a − b for every ordered pair of methods, from one condition a split."""
+    return _differences(conditions, GROUP, "method", permutations)
+
+
+def between_split_kinds(scored: pd.DataFrame) -> pd.DataFrame:
+    """Each score of a method under one kind of split minus another. Like splits share random numbers."""
+    return _differences(reported(scored), ["concept", "method"], "split_kind", combinations)
+
+
+def _differences(conditions: pd.DataFrame, within: list[str], between: str, pairs: Callable) -> pd.DataFrame:
     rows = []
-    for group, conditions in reported(scored).groupby(GROUP, sort=False):
-        table = conditions.pivot(index="split", columns="method", values="maxbench")
-        for a, b in permutations(table.columns, 2):
-            estimate = mean_over_splits(table[a] - table[b], _DIFFERENCE_RANGE)
-            rows.append((*group, a, b, estimate.mean, estimate.low, estimate.high, estimate.n))
-    return pd.DataFrame(rows, columns=[*GROUP, "a", "b", "difference", "low", "high", "splits"])
+    for place, members in conditions.groupby(within, sort=False):
+        for score in SCORES:
+            table = members.pivot(index="split", columns=between, values=score)
+            values = {name: table[name].to_numpy() for name in table.columns}
+            for a, b in pairs(values, 2):
+                found = mean_over_splits(values[a] - values[b], _DIFFERENCE_RANGE)
+                clear = None if found.n < 2 else found.low > 0 or found.high < 0
+                rows.append((*place, a, b, score, found.mean, found.low, found.high, clear, found.n))
+    columns = [*within, "a", "b", "score", "difference", "low", "high", "clear", "splits"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def across_concepts(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
-    """Mean maxbench over concepts, best first, for the methods that ran on all of them.
+    """One condition a method and split: the mean over concepts, where there are several besides the control.
 
-    A method that skipped a hard concept would gain by it, so it is left out. So is the control.
+    A method that skipped a hard concept would gain by it, so it is left out. So is a kind of split that
+    fewer methods ran on than on another of the same concept.
     """
     conditions = reported(scored)
     conditions = conditions[~conditions["concept"].isin(controls)]
-    table = conditions.pivot(index=["method", "split"], columns=GROUP, values="maxbench").dropna()
+    entrants = conditions.groupby(GROUP)["method"].transform("nunique")
+    conditions = conditions[entrants == entrants.groupby(conditions["concept"]).transform("max")]
+    runs = conditions.groupby(["method", "split"])["maxbench"].transform("count")
+    several = conditions["concept"].nunique() > 1
+    conditions = conditions[(runs == conditions.groupby(GROUP).ngroups) & several]
+    merged = dict.fromkeys([*SCORES, "perturbation"], "mean") | {"n": "sum", "missing": "sum"}
     # Kinds of split are averaged first, so that every concept has the same weight.
-    means = table.T.groupby(level="concept").mean().mean() if len(table) else pd.Series()
-    rows = []
-    for method in table.index.unique("method"):
-        estimate = mean_over_splits(means[method], SCORE_RANGE)
-        rows.append((method, estimate.mean, estimate.low, estimate.high, estimate.n))
-    ranking = pd.DataFrame(rows, columns=["method", "maxbench", "maxbench_low", "maxbench_high", "splits"])
-    return ranking.sort_values(["maxbench", "method"], ascending=[False, True], ignore_index=True)
+    by_concept = conditions.groupby(["method", "split", "concept"]).agg(merged)
+    means = by_concept.groupby(["method", "split"]).agg(merged).reset_index()
+    return means.assign(concept=ALL_CONCEPTS, split_kind="")
 
 
 def correlations(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:

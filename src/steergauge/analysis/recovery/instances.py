@@ -5,7 +5,7 @@ import pandas as pd
 from steergauge.analysis.recovery.schema import CELL, GROUP
 
 STANDINGS = ("fitted", "held_out", "unseen")
-"""An unseen instance is absent from the whole data set. A held-out one is in it, but not in that split's fit."""
+"""An unseen instance is absent from the whole data set; a held-out one, only from that split's fit."""
 
 
 def instances_reached(outputs: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,14 @@ from typing import Self
 import pandas as pd
 
 from steergauge.analysis.recovery import cautions
-from steergauge.analysis.recovery.comparisons import across_concepts, correlations, paired_differences
+from steergauge.analysis.recovery.comparisons import (
+    across_concepts,
+    between_split_kinds,
+    correlations,
+    paired_differences,
+)
 from steergauge.analysis.recovery.instances import instances_reached
-from steergauge.analysis.recovery.schema import Run
+from steergauge.analysis.recovery.schema import Run, reported
 from steergauge.analysis.recovery.scores import by_rank, score_conditions, summarise
 
 
@@ -21,7 +26,10 @@ class Results:
     """The examples behind the summary."""
     summary: pd.DataFrame
     overall: pd.DataFrame
+    """The summary over all concepts; empty unless there are several."""
     differences: pd.DataFrame
+    """Between methods, on each concept and over all of them."""
+    split_kinds: pd.DataFrame
     by_rank: pd.DataFrame
     instances: pd.DataFrame
     correlations: pd.DataFrame
@@ -30,13 +38,15 @@ class Results:
     def of(cls, run: Run) -> Self:
         scored = score_conditions(run.conditions, run.examples, run.facts.concepts)
         outputs = run.reported_examples()
+        pooled = across_concepts(scored, run.facts.controls)
         return cls(
             run=run,
             scored=scored,
             outputs=outputs,
-            summary=summarise(scored),
-            overall=across_concepts(scored, run.facts.controls),
-            differences=paired_differences(scored),
+            summary=summarise(reported(scored)),
+            overall=summarise(pooled),
+            differences=paired_differences(pd.concat([pooled, reported(scored)])),
+            split_kinds=between_split_kinds(scored),
             by_rank=by_rank(scored),
             instances=instances_reached(outputs, run.splits),
             correlations=correlations(scored, run.facts.controls),

@@ -14,6 +14,13 @@ RATINGS = ["concept_score", "fluency_score", "instruction_score"]
 SCORES = [*RATINGS, "diversity_score", "axbench", "maxbench"]
 SCORE_RANGE = (0.0, 2.0)
 
+SPLIT_KINDS = {
+    "category": "categories held out",
+    "entity": "entities held out",
+    "value": "values held out",
+    "all": "nothing held out",
+}
+
 GROUP = ["concept", "split_kind"]
 """Methods are compared only within one of these."""
 CELL = [*GROUP, "method"]
@@ -121,6 +128,7 @@ class RunFacts:
 
     judge: str
     seed: int
+    layers: Sequence[int]
     concepts: Mapping[str, ConceptFacts]
     trained: Mapping[str, str]
     """The revision of each SAE and mixture that a method used."""

@@ -13,7 +13,6 @@ from steergauge.analysis.recovery.schema import (
     SCORE_RANGE,
     SCORES,
     ConceptFacts,
-    reported,
 )
 from steergauge.stats.scores import diversity, harmonic_mean, mean_over_splits
 
@@ -92,9 +91,9 @@ def over_splits(scored: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*by, "n", "perturbation", *SCORES, *bounds, "splits", "missing"])
 
 
-def summarise(scored: pd.DataFrame) -> pd.DataFrame:
-    """summary.csv: one row a concept, method and kind of split, best first within each."""
-    summary = over_splits(reported(scored), CELL)
+def summarise(conditions: pd.DataFrame) -> pd.DataFrame:
+    """One row a concept, method and kind of split, best first within each, from one condition a split."""
+    summary = over_splits(conditions, CELL)
     summary["group"] = summary.groupby(["concept", "split_kind"], sort=False).ngroup()
     summary = summary.sort_values(
         ["group", "maxbench", "axbench", "concept_score", "method"],

@@ -4,10 +4,9 @@ import pandas as pd
 
 from steergauge.analysis.recovery.instances import count_instances
 from steergauge.analysis.recovery.results import Results
-from steergauge.analysis.recovery.schema import CELL, GROUP
+from steergauge.analysis.recovery.schema import CELL, GROUP, SPLIT_KINDS
 from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
 from steergauge.report.recovery import plots
-from steergauge.report.recovery.ranking import marked
 from steergauge.report.recovery.wording import DIFFERENCE, PLACE, groups, judged, label, with_interval
 
 _NAMES_SHOWN = 8
@@ -29,7 +28,7 @@ def instances(results: Results) -> Section:
     counts["commonest unseen"] = [unseen.get(cell) for cell in cells]
     text = (
         "Different instances named in all of a method's test outputs. Held-out ones were in the data set but "
-        "not in that split's fit; unseen ones are not in the data set at all. tables/instances.csv lists them."
+        "not in that split's fit; unseen ones are not in it at all. tables/instances.csv lists them."
     )
     columns = [Column(key, key.replace("_", " ")) for key in counts.columns if key not in GROUP]
     tables = [Table(rows, columns, title, judged(results)) for title, rows in groups(counts)]
@@ -46,7 +45,7 @@ def _commonest(reached: pd.DataFrame) -> dict[object, str]:
 
 
 def offsets(results: Results) -> Section:
-    differences = results.differences
+    differences = results.differences.query("score == 'maxbench'")
     pairs = differences[differences["a"].map(results.run.facts.offset_free) == differences["b"]]
     if pairs.empty:
         return Section("The offset", [])
@@ -54,9 +53,20 @@ def offsets(results: Results) -> Section:
         "Each affine method minus the same subspace through the origin, paired by split. Each side has its "
         "own σ and its own choice on validation."
     )
-    columns = [*PLACE, Column("a", "affine"), Column("b", "offset-free"), DIFFERENCE]
-    table = Table(marked(pairs), [*columns, Column("clear", "interval excludes 0")], caption=judged(results))
-    return Section("The offset", [Text(text), table])
+    columns = [*PLACE, Column("a", "affine"), Column("b", "offset-free"), *DIFFERENCE]
+    return Section("The offset", [Text(text), Table(pairs, columns, caption=judged(results))])
+
+
+def holding_out(results: Results) -> Section:
+    edited = results.scored.dropna(subset="alpha")["method"]
+    pairs = results.split_kinds.query("score == 'maxbench'")
+    pairs = pairs[pairs["method"].isin(edited)]
+    if pairs.empty:
+        return Section("Kinds of split", [])
+    text = "What holding out costs: each method under one kind of split minus the same under another."
+    named = pairs.assign(a=pairs["a"].map(SPLIT_KINDS), b=pairs["b"].map(SPLIT_KINDS))
+    columns = [Column("concept"), Column("method"), Column("a", "with"), Column("b", "minus"), *DIFFERENCE]
+    return Section("Kinds of split", [Text(text), Table(named, columns, caption=judged(results))])
 
 
 def ranks(results: Results) -> Section:

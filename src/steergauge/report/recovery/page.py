@@ -30,6 +30,7 @@ def build(folder: RunFolder) -> str:
         record.samples(results),
         analyses.offsets(results),
         analyses.ranks(results),
+        analyses.holding_out(results),
         analyses.control(results),
         analyses.correlations(results),
         record.geometries(results),
@@ -47,6 +48,7 @@ def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
         "tables/conditions.csv": results.scored,
         "tables/across_concepts.csv": results.overall,
         "tables/differences.csv": results.differences,
+        "tables/split_kinds.csv": results.split_kinds,
         "tables/by_rank.csv": results.by_rank,
         "tables/instances.csv": results.instances,
         "tables/correlations.csv": results.correlations,
@@ -61,7 +63,7 @@ def _facts(study: dict, results: Results) -> Facts:
             "Judge": results.run.facts.judge,
             "Test": f"{study['splits']} splits × {len(test['prompts'])} prompts × {test['samples']} samples",
             "Decoding": f"up to {study['max_new_tokens']} tokens at temperature {study['temperature']:g}",
-            "Layer": ", ".join(map(str, study["layer"])),
+            "Layer": ", ".join(map(str, results.run.facts.layers)),
             "Tuning": f"on separate validation prompts, {tuning}",
         }
     )

@@ -3,25 +3,25 @@
 import pandas as pd
 
 from steergauge.analysis.recovery.results import Results
-from steergauge.analysis.recovery.schema import GROUP, SCORES
+from steergauge.analysis.recovery.schema import SCORES
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
 from steergauge.report.recovery import plots
-from steergauge.report.recovery.wording import DIFFERENCE, groups, judged, label, with_interval
+from steergauge.report.recovery.wording import groups, judged, label, with_interval
 
 _SCORES = (
     "Scores run from 0 to 2. maxbench is the harmonic mean, for each output, of its concept, fluency and "
     "instruction ratings and its condition's diversity; axbench leaves diversity out. Intervals are 95% "
     "Student's t intervals over splits. They hold for these prompts and this judge, not for others."
 )
+_BASELINES = ("prompting", "unsteered")
 _COUNTS = (Column("perturbation"), Column("n"), Column("missing"))
 
 
 def ranking(results: Results) -> Section:
     parts: list[Part] = [Text(_SCORES)]
-    overall = results.overall
-    if len(results.run.facts.concepts) - len(results.run.facts.controls) > 1 and len(overall):
+    for title, rows in groups(results.overall):
         caption = "The mean over concepts, without the control, of methods that ran on all of them."
-        parts.append(Figure(plots.ranking(overall, "all concepts"), judged(results, caption)))
+        parts.append(Figure(plots.ranking(rows, title), judged(results, caption)))
     for title, rows in groups(results.summary):
         parts.append(Figure(plots.ranking(rows, title), judged(results)))
     columns = [Column("method"), *map(with_interval, reversed(SCORES[-2:])), *map(with_interval, SCORES[:-2])]
@@ -48,25 +48,25 @@ def not_applicable(results: Results) -> list[Note]:
 
 
 def differences(results: Results) -> Section:
-    leaders = results.summary.drop_duplicates(GROUP)[[*GROUP, "method"]].rename(columns={"method": "a"})
-    order = results.summary[[*GROUP, "method"]].rename(columns={"method": "b"})
-    against_leader = order.merge(leaders, on=GROUP).merge(results.differences, on=[*GROUP, "a", "b"])
-    if against_leader.empty:
-        return Section("Differences", [])
-    text = (
-        "How far each method is behind the leader, paired by split. The leader was picked by these same "
-        "scores and the intervals are not adjusted for that, so one that barely clears 0 is weak evidence. "
-        "tables/differences.csv has every pair."
-    )
-    columns = [Column("b", "method"), DIFFERENCE, Column("clear", "interval excludes 0"), Column("splits")]
+    pairs = dict(groups(results.differences[results.differences["score"] == "maxbench"]))
+    rankings = [*groups(results.overall), *groups(results.summary)]
+    caption = judged(results, "Differences in maxbench, with 95% intervals.")
     tables = [
-        Table(marked(rows), columns, f"{title}: {rows['a'].iloc[0]} minus each method", judged(results), True)
-        for title, rows in groups(against_leader)
+        Table(*_against_rivals(list(rows["method"]), pairs[title]), title, caption, folded=index > 0)
+        for index, (title, rows) in enumerate(ranked for ranked in rankings if ranked[0] in pairs)
     ]
-    return Section("Differences", [Text(text), *tables])
+    text = (
+        "Each method minus the leader and minus the baselines, paired by split. The leader was picked by "
+        "these same scores and no interval is adjusted for the number of comparisons, so one that barely "
+        "clears 0 is weak evidence. tables/differences.csv has every pair and every score."
+    )
+    return Section("Differences", [Text(text), *tables] if tables else [])
 
 
-def marked(differences: pd.DataFrame) -> pd.DataFrame:
-    """With the column `clear`, which is missing where there is no interval."""
-    clear = (differences["low"] > 0) | (differences["high"] < 0)
-    return differences.assign(clear=clear.astype(object).where(differences["low"].notna()))
+def _against_rivals(methods: list[str], pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
+    table, columns = pd.DataFrame(index=pd.Index(methods, name="method")), [Column("method")]
+    for rival in dict.fromkeys([methods[0], *(name for name in _BASELINES if name in methods)]):
+        keys = [rival, f"{rival} low", f"{rival} high"]
+        table[keys] = pairs[pairs["b"] == rival].set_index("a")[["difference", "low", "high"]]
+        columns.append(Column(rival, f"minus {rival}", "+.2f", (keys[1], keys[2])))
+    return table.reset_index(), columns

@@ -74,8 +74,8 @@ def data_check(results: Results) -> Section:
     ]
     columns = [Column("concept"), Column("kind", "kind of context"), Column("n"), *shares]
     caption = (
-        f"How often the model expects the instance where a context stops. The pass mark is {PASS_MARK:.0%}, on "
-        "top-5, or on the whole continuation where the tokenizer splits numbers into digits."
+        f"How often the model expects the instance where a context stops. The pass mark is {PASS_MARK:.0%}, "
+        "on top-5, or on the whole continuation where the tokenizer splits numbers into digits."
     )
     table = Table(results.run.data_check, [*columns, Column("measure", "goes by")], caption=caption)
     return Section("Data check", [table])

@@ -5,24 +5,20 @@ from collections.abc import Iterator
 import pandas as pd
 
 from steergauge.analysis.recovery.results import Results
-from steergauge.analysis.recovery.schema import GROUP
+from steergauge.analysis.recovery.schema import GROUP, SPLIT_KINDS
 from steergauge.report.parts import Column
 
-_HELD_OUT = {
-    "category": "categories held out",
-    "entity": "entities held out",
-    "value": "values held out",
-    "all": "nothing held out",
-}
-
 PLACE = (Column("concept"), Column("split_kind", "kind of split"))
-DIFFERENCE = Column("difference", "maxbench difference", "+.2f", ("low", "high"))
+DIFFERENCE = (
+    Column("difference", "maxbench difference", "+.2f", ("low", "high")),
+    Column("clear", "interval excludes 0"),
+)
 
 
 def groups(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """The rows of each concept and kind of split, with a title."""
     for (concept, kind), rows in table.groupby(GROUP, sort=False):
-        yield f"{concept}, {_HELD_OUT[str(kind)]}", rows
+        yield f"{concept}, {SPLIT_KINDS[str(kind)]}" if kind else str(concept), rows
 
 
 def label(score: str) -> str:

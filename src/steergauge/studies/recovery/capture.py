@@ -64,7 +64,7 @@ class Captured:
 
 
 def capture(design: Design, concept: Concept, runner: Runner) -> dict[int, Captured]:
-    examples, layers = concept.examples(), tuple(design.study.layer)
+    examples, layers = concept.examples(), design.layers
     contexts = (*(example.context for example in examples), *concept.negatives())
     starts = range(0, len(contexts), CONTEXTS_A_UNIT)
     units = [Capture(design.model, contexts[start : start + CONTEXTS_A_UNIT], layers) for start in starts]

@@ -1,16 +1,18 @@
 """A study file with its names looked up and checked: what will be fitted, and on what."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Set
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
+from steergauge.analysis.recovery.schema import SPLIT_KINDS
 from steergauge.data.concepts import Concept, Split, load_concept
 from steergauge.engine.spec import ModelSpec
-from steergauge.errors import UserError
+from steergauge.errors import UserError, unknown_name
 from steergauge.judges.embedded import EmbeddedJudge
-from steergauge.judges.protocol import Judge, Rating
 from steergauge.methods import Method, get_method
 from steergauge.studies.recovery.settings import ConceptSettings, Study
+
+DEFAULT_DEPTH = 0.8
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,10 @@ class Cell:
 class Design:
     study: Study
     model: ModelSpec
+    layers: tuple[int, ...]
     concepts: Mapping[str, Concept]
     methods: Mapping[str, Method]
-    judges: Mapping[str, Judge[Rating]]
+    judges: Mapping[str, EmbeddedJudge]
     """One a concept."""
     resources: Mapping[int, Mapping[str, Any]]
     """For each layer, the SAE and the mixture, by their names in a FitContext, if a method needs them."""
@@ -41,16 +44,17 @@ class Design:
         methods = {name: get_method(name) for name in study.methods}
         _check_restrictions(study)
         model = study.model_spec()
-        for layer in study.layer:
+        layers = tuple(study.layer or [int(DEFAULT_DEPTH * model.layers)])
+        for layer in layers:
             model.check_layer(layer)
         same = study.fluency_model == study.model
         fluency_model = model if same else ModelSpec.resolve(study.fluency_model, device=study.device)
         judges = {name: EmbeddedJudge(concept, fluency_model) for name, concept in concepts.items()}
-        resources = {layer: _resources(study, methods.values(), model, layer) for layer in study.layer}
-        design = cls(study, model, concepts, methods, judges, resources)
-        if not design.cells():
-            raise UserError("only_on leaves no method on any of the study's concepts. Widen it.")
-        return design
+        design = cls(study, model, layers, concepts, methods, judges, {})
+        if not (cells := design.cells()):
+            raise UserError("only_on or only_for leaves no method on any of the study's concepts. Widen it.")
+        needs = {need for cell in cells for need in methods[cell.method].needs}
+        return replace(design, resources={layer: _resources(study, needs, model, layer) for layer in layers})
 
     def prepared(self) -> Self:
         """With the SAEs and mixtures downloaded or trained, and so known by their weights."""
@@ -60,6 +64,14 @@ class Design:
         }
         return replace(self, resources=resources)
 
+    def judge_record(self) -> dict[str, Any]:
+        """For the manifest: each judge's version, models and thresholds, which all concepts share."""
+        return {
+            judge.name: {"version": judge.version}
+            | {name: value for name, value in asdict(judge).items() if name != "concept"}
+            for judge in self.judges.values()
+        }
+
     def cells(self) -> list[Cell]:
         return [
             Cell(concept, kind, method, split)
@@ -67,6 +79,7 @@ class Design:
             for kind in self.split_kinds(concept)
             for method in self.methods
             if concept in self.study.only_on.get(method, [concept])
+            and method in self.study.only_for.get(kind, [method])
             for split in range(self.study.splits)
         ]
 
@@ -97,7 +110,7 @@ class Design:
         """Whether there is anything to choose about this rank, or between it and another."""
         competing = self.competing_ranks(cell)
         rivals = len(competing) if rank in competing else 1
-        return rivals * len(self.study.layer) * len(self.alphas(cell)) > 1
+        return rivals * len(self.layers) * len(self.alphas(cell)) > 1
 
     def _own(self, concept: str) -> ConceptSettings:
         return self.study.per_concept.get(concept, ConceptSettings())
@@ -114,6 +127,11 @@ def _check_restrictions(study: Study) -> None:
         get_method(name)
         for concept_name in concepts:
             load_concept(concept_name)
+    for kind, methods in study.only_for.items():
+        if kind not in SPLIT_KINDS:
+            raise unknown_name("kind of split", kind, SPLIT_KINDS)
+        for name in methods:
+            get_method(name)
     for name in (sweep and sweep.concepts) or ():
         load_concept(name)
     for name in (sweep and sweep.methods) or ():
@@ -121,16 +139,6 @@ def _check_restrictions(study: Study) -> None:
             raise UserError(f"rank_sweep.methods: {name} has no rank to sweep. Remove it.")
 
 
-def _resources(study: Study, methods: Iterable[Method], model: ModelSpec, layer: int) -> dict[str, Any]:
-    needed_by = {need: method.name for method in methods for need in method.needs}
-    resources: dict[str, Any] = {}
-    if "sae" in needed_by:
-        if study.sae is None:
-            raise UserError(
-                f"The method {needed_by['sae']} needs a sparse autoencoder. Name one under the key `sae`, "
-                "or leave the method out."
-            )
-        resources["sae"] = study.sae.resolve(model, layer)
-    if "mixture" in needed_by:
-        resources["mixture"] = study.mfa.resolve(model, layer)
-    return resources
+def _resources(study: Study, needs: Set[str], model: ModelSpec, layer: int) -> dict[str, Any]:
+    settings: dict[str, Any] = {"sae": study.sae, "mixture": study.mfa}
+    return {need: settings[need].resolve(model, layer) for need in settings if need in needs}

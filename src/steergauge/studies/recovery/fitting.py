@@ -1,7 +1,7 @@
 """Fit each method on each split, and calibrate the σ that its geometry is sampled at."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -9,6 +9,7 @@ from steergauge.executors.runner import Runner
 from steergauge.executors.unit import Unit
 from steergauge.geometry import Geometry, calibrate_sigma, from_arrays, to_arrays
 from steergauge.methods import FitContext, Method, NotApplicable, get_method
+from steergauge.store.keys import fingerprint
 from steergauge.store.results import Arrays
 from steergauge.studies.recovery.capture import Captured
 from steergauge.studies.recovery.design import Cell, Design
@@ -39,7 +40,9 @@ class Inapplicable:
 @dataclass(frozen=True, eq=False)
 class Fit(Unit[Arrays]):
     method: Method
-    context: FitContext
+    context: FitContext = field(compare=False)
+    context_key: str
+    """Stands for the context in this unit's key, so that a split's activations are hashed only once."""
     rank: int | None
     base: Arrays | None = None
     """For a variant, the result of fitting the method that it alters."""
@@ -65,17 +68,18 @@ def fit_concept(
     design: Design, concept: str, captured: Mapping[int, Captured], runner: Runner
 ) -> list[Fitted | Inapplicable]:
     @cache
-    def context(kind: str, index: int, layer: int) -> FitContext:
+    def context(kind: str, index: int, layer: int) -> tuple[FitContext, str]:
         split = design.split(concept, kind, index)
-        activations = captured[layer].of(split.train)
-        return FitContext(design.concepts[concept], layer, activations, captured[layer].negatives, split.seed)
+        activations, negatives = captured[layer].of(split.train), captured[layer].negatives
+        shared = FitContext(design.concepts[concept], layer, activations, negatives, split.seed)
+        return shared, fingerprint(shared)
 
     def unit(slot: Slot, method: Method, base: Arrays | None = None) -> Fit:
         # Only what the method needs enters its key, so a new SAE does not refit PCA.
         available = {"model": design.model, **design.resources[slot.layer]}
         needs: dict[str, Any] = {need: available[need] for need in method.needs}
-        shared = context(slot.cell.split_kind, slot.cell.split, slot.layer)
-        return Fit(method, replace(shared, **needs), slot.rank, base)
+        shared, key = context(slot.cell.split_kind, slot.cell.split, slot.layer)
+        return Fit(method, replace(shared, **needs), fingerprint((key, needs)), slot.rank, base)
 
     slots = _slots(design, concept)
     methods = {slot: design.methods[slot.cell.method] for slot in slots}
@@ -91,7 +95,7 @@ def _slots(design: Design, concept: str) -> Sequence[Slot]:
         Slot(cell, layer, rank)
         for cell in design.cells()
         if cell.concept == concept and design.methods[cell.method].edits
-        for layer in design.study.layer
+        for layer in design.layers
         for rank in design.ranks(cell)
     ]
 

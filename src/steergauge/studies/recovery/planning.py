@@ -23,14 +23,16 @@ def plan(study: Study) -> Plan:
         generations=generations,
         new_tokens=generations * study.max_new_tokens,
         judge_calls=steered + len(judged) * study.test.outputs,
-        notes=tuple(_notes(design, fits=sum(len(design.ranks(cell)) * len(study.layer) for cell in edited))),
+        notes=tuple(
+            _notes(design, fits=sum(len(design.ranks(cell)) * len(design.layers) for cell in edited))
+        ),
     )
 
 
 def _outputs(design: Design, cell: Cell) -> int:
     study, swept = design.study, design.swept_ranks(cell)
     tuned = sum(design.needs_validation(cell, rank) for rank in design.ranks(cell))
-    settings = tuned * len(study.layer) * len(design.alphas(cell))
+    settings = tuned * len(design.layers) * len(design.alphas(cell))
     tests = len(swept) + any(rank not in swept for rank in design.competing_ranks(cell))
     return settings * study.validation.outputs + tests * study.test.outputs
 
@@ -38,9 +40,17 @@ def _outputs(design: Design, cell: Cell) -> int:
 def _notes(design: Design, fits: int) -> list[str]:
     study = design.study
     notes = [
-        f"Fits {fits:,} geometries; any that turns out not to apply generates nothing.",
+        f"Fits {fits:,} geometries at layer {', '.join(map(str, design.layers))}. "
+        "One that turns out not to apply generates nothing.",
         f"Each method is tested on {study.test.outputs:,} outputs a split.",
     ]
+    needs = design.resources[design.layers[0]]
+    if "sae" in needs and not study.sae.pretrained:
+        notes.append(
+            "Trains a small SAE for each layer, unless it is cached. `sae.release` names a released one."
+        )
+    if "mixture" in needs and study.mfa.checkpoint is None:
+        notes.append("Trains a mixture of factor analysers for each layer, unless it is cached.")
     if study.splits == 1:
         notes.append("One split gives no intervals.")
     if study.temperature == 0:

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from steergauge.data.concepts.prompts import TEST_PROMPTS, VALIDATION_PROMPTS
+from steergauge.data.settings import Settings
 from steergauge.errors import UserError
 from steergauge.judges.embedded import FLUENCY_MODEL
 from steergauge.methods import MixtureSettings
 from steergauge.sae import SaeSettings
-from steergauge.studies.settings import Settings, StudySettings
+from steergauge.studies.settings import StudySettings
 
 T = TypeVar("T")
 
@@ -79,8 +80,8 @@ class Study(StudySettings):
     kind: Literal["recovery"] = "recovery"
     concepts: Several[str]
     methods: Several[str]
-    layer: Several[Layer]
-    """Validation chooses among several, as it does among `ranks` and `alphas`."""
+    layer: Several[Layer] | None = None
+    """By default, the one four fifths of the way up. Validation chooses among several, as among `ranks`."""
     ranks: Several[Count] = Field(default=[1, 2, 4, 8, 16])
     alphas: Several[Alpha] = Field(default=[0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7])
     splits: Count = 10
@@ -96,9 +97,11 @@ class Study(StudySettings):
     per_concept: dict[str, ConceptSettings] = Field(default={})
     only_on: dict[str, Several[str]] = Field(default={})
     """Methods that run on some of the concepts only."""
+    only_for: dict[str, Several[str]] = Field(default={})
+    """Kinds of split that are run for some of the methods only."""
     rank_sweep: RankSweep | None = None
 
-    sae: SaeSettings | None = None
+    sae: SaeSettings = SaeSettings()
     mfa: MixtureSettings = MixtureSettings()
     fluency_model: str = Field(default=FLUENCY_MODEL, min_length=1)
     """The model by whose likelihood the embedded judge rates fluency. Its thresholds suit the default."""

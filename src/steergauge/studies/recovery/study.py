@@ -48,6 +48,7 @@ def run(study: Study, folder: RunFolder, runner: Runner) -> None:
     test = generate_and_judge(design, tested, "test", runner)
 
     _save_geometries(design, tested, folder)
+    folder.update_manifest(seeds=_seeds(study), judges=design.judge_record())
     Run(
         facts=_facts(design),
         conditions=condition_table([*(c for c in tried if is_contested(design, c)), *tested]),
@@ -70,11 +71,16 @@ def _fit(design: Design, runner: Runner) -> tuple[list[Fitted | Inapplicable], P
     return outcomes, planes
 
 
+def _seeds(study: Study) -> dict[str, object]:
+    return {"generation": study.seed, "splits": [study.seed + index for index in range(study.splits)]}
+
+
 def _facts(design: Design) -> RunFacts:
     methods = design.methods
     return RunFacts(
         judge=", ".join(dict.fromkeys(judge.name for judge in design.judges.values())),
         seed=design.study.seed,
+        layers=design.layers,
         concepts={name: ConceptFacts.of(concept) for name, concept in design.concepts.items()},
         trained={
             f"{need} at layer {layer}": spec.revision
