@@ -34,6 +34,16 @@ def tiny_lm(tiny_folder):
     return LanguageModel.load(tiny_folder, dtype="float32", device="cpu")
 
 
+@pytest.fixture(params=[True, False], ids=["fast", "plain"])
+def either_lm(request):
+    """A tiny model of its own, on each of the engine's two paths."""
+    from tiny import tiny_model, tiny_tokenizer
+
+    from steergauge import LanguageModel
+
+    return LanguageModel(tiny_model(), tiny_tokenizer(), shortcuts=request.param)
+
+
 @pytest.fixture(scope="session")
 def real_lm():
     from steergauge import LanguageModel

@@ -51,9 +51,16 @@ def read_config(name: str, revision: str) -> Any:
 
 def load_checkpoint(name: str, revision: str, dtype: str, device: str) -> tuple[Any, Any]:
     """The model and its tokenizer."""
+    # Some versions of transformers would pick SDPA, which drops Gemma-2's cap on attention scores.
+    capped = getattr(read_config(name, revision).get_text_config(), "attn_logit_softcapping", None)
     try:
         model, report = AutoModelForCausalLM.from_pretrained(
-            name, revision=revision, dtype=dtype, device_map=device, output_loading_info=True
+            name,
+            revision=revision,
+            dtype=dtype,
+            device_map=device,
+            attn_implementation="eager" if capped else None,
+            output_loading_info=True,
         )
         tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
     except OSError as error:

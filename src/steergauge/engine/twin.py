@@ -78,7 +78,7 @@ def make_twin(model: Any) -> Any:
     for module in twin.modules():
         if hasattr(module, "config"):
             module.config._attn_implementation = _ATTENTION
-    pack = _worth_packing(model)
+    pack = worth_packing(model)
     for parent in [twin, *twin.get_decoder().modules()]:
         for name, child in parent.named_children():
             if pack and type(child) is nn.Linear:
@@ -120,7 +120,7 @@ class Watched(nn.Module):
         return current.visit(self.layer, output[0])[None]
 
 
-def _worth_packing(model: Any) -> bool:
+def worth_packing(model: Any) -> bool:
     if model.device.type != "cpu" or not torch.backends.mkldnn.is_available():
         return False
     native = model.dtype == torch.float32 or (

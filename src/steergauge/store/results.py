@@ -6,7 +6,7 @@ import json
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ class Arrays:
     meta: dict[str, Any] = field(default_factory=dict)
 
 
-Result = pd.DataFrame | Arrays
+Result: TypeAlias = pd.DataFrame | Arrays
 
 
 class ResultStore:

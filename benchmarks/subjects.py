@@ -1,0 +1,83 @@
+"""The models that are timed, and the sweep that they run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer, models
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from steergauge import Interpolate, LanguageModel
+from steergauge.engine.hardware import choose_device, choose_dtype
+
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+# Speed does not depend on the weights' values, and random ones need no download or licence.
+SHAPES: dict[str, dict[str, Any]] = {
+    "gemma-3-1b": dict(
+        model_type="gemma3_text", vocab_size=262144, hidden_size=1152, intermediate_size=6912,
+        num_hidden_layers=26, num_attention_heads=4, num_key_value_heads=1, head_dim=256, sliding_window=512,
+    ),
+    "llama-3.1-8b": dict(
+        model_type="llama", vocab_size=128256, hidden_size=4096, intermediate_size=14336,
+        num_hidden_layers=32, num_attention_heads=32, num_key_value_heads=8, max_position_embeddings=131072,
+    ),
+}  # fmt: skip
+
+PROMPT_TOKENS = 40
+NEW_TOKENS = 32
+
+# Each is 40 tokens in SmolLM2's chat template.
+_PROMPTS = [
+    "Tell me a short story about an ordinary morning.",
+    "Describe the view from the top of a hill.",
+    "Write a short letter to an old school friend.",
+    "What would you put in a small gift box?",
+    "Give me an idea for a simple pencil drawing.",
+]
+
+
+def load_subject(name: str, dtype: str) -> LanguageModel:
+    if name not in SHAPES:
+        return LanguageModel.load(name, dtype=dtype)
+    device = choose_device("auto")
+    torch.manual_seed(0)
+    with torch.device(device):
+        config = AutoConfig.for_model(**SHAPES[name])
+        model = AutoModelForCausalLM.from_config(config, dtype=choose_dtype(dtype, device))
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.WordLevel({"?": 0}, "?")))
+    return LanguageModel(model.eval(), tokenizer)
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Rows of token ids, each moved towards its own point."""
+
+    prompts: list[list[int]]
+    edits: list[Interpolate]
+
+    @classmethod
+    def of_points(cls, lm: LanguageModel, points: int) -> "Sweep":
+        """Five prompts with `points` points each, five sixths of the way up the model."""
+        if lm.tokenizer.chat_template:
+            prompts = [lm.encode(prompt) for prompt in _PROMPTS]
+        else:
+            generator = torch.Generator().manual_seed(0)
+            prompts = torch.randint(lm.config.vocab_size, (5, PROMPT_TOKENS), generator=generator).tolist()
+        rows = [prompt for prompt in prompts for _ in range(points)]
+        return cls(rows, random_edits(lm, lm.layers * 5 // 6, len(rows), prompts[0]))
+
+    @property
+    def layer(self) -> int:
+        return self.edits[0].layer
+
+    def generate(self, lm: LanguageModel) -> list[list[int]]:
+        outputs = lm.generate(self.prompts, self.edits, max_new_tokens=NEW_TOKENS, stop_tokens=[])
+        return [output.token_ids for output in outputs]
+
+
+def random_edits(lm: LanguageModel, layer: int, count: int, text: list[int]) -> list[Interpolate]:
+    """Towards points about as long as the layer's activations on `text`."""
+    size = lm.capture([text], [layer])[layer].std()
+    points = size * torch.randn(count, lm.width, generator=torch.Generator().manual_seed(0))
+    return [Interpolate(layer=layer, point=point, alpha=0.3) for point in points]

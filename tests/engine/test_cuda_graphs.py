@@ -1,0 +1,77 @@
+import pytest
+import torch
+from reference import Squash
+from tiny import tiny_model, tiny_tokenizer
+
+from steergauge import Add, Interpolate, LanguageModel, ProjectOut
+from steergauge.engine.graphs import GraphDecoder
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+PROMPTS = ["Hi", "Tell me a story.", "Why?", "Tell me"] * 16
+
+
+@pytest.fixture(params=["llama", "gemma2", "gemma3_text"])
+def agree(request):
+    """Checks a call on the fast path against the plain one."""
+    model = tiny_model(request.param).cuda()
+    both = [LanguageModel(model, tiny_tokenizer(), shortcuts=on) for on in (True, False)]
+
+    def check(edits, **options):
+        found, expected = (lm.generate(PROMPTS, edits, temperature=0, **options) for lm in both)
+        assert [output.token_ids for output in found] == [output.token_ids for output in expected]
+        assert [o.perturbation for o in found] == pytest.approx([o.perturbation for o in expected], abs=1e-3)
+
+    return check
+
+
+@pytest.fixture
+def recorded(monkeypatch):
+    """The batch size of each graph that is recorded."""
+    sizes = []
+    record = GraphDecoder._run_and_record
+    monkeypatch.setattr(GraphDecoder, "_run_and_record", lambda s: sizes.append(len(s.active)) or record(s))
+    return sizes
+
+
+def vectors(seed):
+    return torch.randn(len(PROMPTS), 32, generator=torch.Generator().manual_seed(seed))
+
+
+def test_one_graph_serves_new_edits_at_the_same_layer(agree, recorded):
+    agree([Interpolate(2, point, 0.3) for point in vectors(0)], max_new_tokens=6)
+    agree([Add([2], direction, 0.5) for direction in vectors(1)], max_new_tokens=6)
+    assert recorded == [64]
+    agree([Add([1], direction, 0.5) for direction in vectors(1)], max_new_tokens=6)
+    assert recorded == [64, 64]
+
+
+def test_an_edit_is_recorded_only_if_it_says_that_it_can_be(agree, recorded):
+    agree([Squash((1,)) for _ in PROMPTS], max_new_tokens=4)
+    assert recorded == []
+    agree([ProjectOut([1], direction) for direction in vectors(0)], max_new_tokens=4)
+    agree([ProjectOut([1], direction) for direction in vectors(1)], max_new_tokens=4)
+    assert recorded == [64, 64]
+
+
+def test_a_mostly_finished_batch_shrinks(agree, recorded):
+    agree([Interpolate(2, point, 0.5) for point in vectors(0)], max_new_tokens=80, stop_tokens=range(5, 40))
+    assert len(recorded) > 1
+    assert recorded == sorted(recorded, reverse=True)
+
+
+def test_the_host_does_not_wait_for_each_token():
+    lm = LanguageModel(tiny_model().cuda(), tiny_tokenizer())
+    edits = [Interpolate(2, point, 0.3) for point in vectors(0)]
+
+    def waits(tokens):
+        lm.generate(PROMPTS, edits, max_new_tokens=tokens, stop_tokens=[])
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            with pytest.warns(UserWarning, match="synchronizing") as caught:
+                lm.generate(PROMPTS, edits, max_new_tokens=tokens, stop_tokens=[])
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        return len(caught)
+
+    assert waits(40) == waits(4)

@@ -1,0 +1,135 @@
+"""Where an edit applies, how large it measures, and what it leaves alone."""
+
+import numpy as np
+import pytest
+import torch
+from reference import Squash, forward
+from tiny import tiny_model, tiny_tokenizer
+
+from steergauge import Add, Interpolate, LanguageModel, UserError
+
+PROMPT = "Tell me a story."
+VECTOR = torch.randn(32, generator=torch.Generator().manual_seed(1))
+
+
+def generate(lm, edit, **options):
+    return lm.generate([PROMPT], [edit], max_new_tokens=5, temperature=0, stop_tokens=[], **options)[0]
+
+
+def test_the_first_new_token_is_steered_unless_only_generated_ones_are_edited(either_lm):
+    edits = [None, *(Interpolate(1, VECTOR, 0.5, positions) for positions in ("all", "generated"))]
+    unsteered, steered, later = either_lm.next_token_logprobs([PROMPT] * 3, edits)
+    assert (steered - unsteered).abs().max() > 0.1
+    torch.testing.assert_close(later, unsteered)
+
+
+def test_every_token_but_the_first_is_edited(either_lm):
+    in_prompt = len(either_lm.encode(PROMPT)) - 1
+    counts = {
+        positions: generate(either_lm, Add([2], VECTOR, 0.1, positions=positions)).edited_tokens
+        for positions in ("all", "prompt", "generated")
+    }
+    assert counts == {"all": in_prompt + 4, "prompt": in_prompt, "generated": 4}
+
+
+@pytest.mark.parametrize("layer", [0, 3])
+def test_capture_and_edit_meet_the_same_tensor(either_lm, layer):
+    replaced = either_lm.capture([PROMPT], [layer], [Interpolate(layer, VECTOR, alpha=1.0)])
+    torch.testing.assert_close(replaced[layer][0], VECTOR)
+
+
+def test_layers_are_block_outputs_before_the_final_norm(either_lm):
+    tokens = torch.tensor([either_lm.encode(PROMPT)])
+    captured = either_lm.capture([PROMPT], [0, 3])
+    with torch.no_grad():
+        states = either_lm.model(tokens, output_hidden_states=True).hidden_states
+        torch.testing.assert_close(captured[0], states[1][:, -1])
+        torch.testing.assert_close(either_lm.model.model.norm(captured[3]), states[-1][:, -1])
+
+
+@pytest.mark.parametrize("positions", ["all", "prompt", "generated"])
+def test_adding_at_one_layer_perturbs_by_its_coefficient(either_lm, positions):
+    edit = Add([2], VECTOR, -0.2, positions=positions)
+    (size,) = either_lm.perturbation([PROMPT], ["Once upon"], [edit])
+    assert [generate(either_lm, edit).perturbation, size.deepest, size.injected] == pytest.approx([0.2] * 3)
+    assert generate(either_lm, None).perturbation == 0
+
+
+def test_an_edit_at_several_layers_is_measured_against_an_unedited_pass(either_lm):
+    edit = Add([0, 2], VECTOR, 0.2)
+    output = generate(either_lm, edit)
+    prompt = either_lm.encode(PROMPT)
+    edited, clean = (
+        forward(either_lm, prompt + output.token_ids[:-1], len(prompt), each)[1][2][1:]
+        for each in (edit, None)
+    )
+    expected = ((edited - clean).norm(dim=-1) / clean.norm(dim=-1)).mean()
+    assert output.perturbation == pytest.approx(float(expected), rel=1e-4)
+    assert np.isnan(generate(either_lm, edit, measure=False).perturbation)
+
+
+def test_a_huge_first_activation_enters_no_statistic(either_lm):
+    with torch.no_grad():
+        either_lm.model.get_input_embeddings().weight[either_lm.tokenizer.bos_token_id] *= 1e5
+    (tokens,) = either_lm.capture_tokens([PROMPT], [1])[1]
+    assert tokens.norm(dim=-1).max() < 100
+    assert generate(either_lm, Add([1], VECTOR, 1.0, scale=2.0)).perturbation > 2 / 100
+
+
+def test_the_model_is_as_it_was_after_use_and_after_an_error(either_lm):
+    class Broken(Squash):
+        def apply(self, hidden, layer):
+            raise ZeroDivisionError
+
+    model = either_lm.model.train()
+
+    def state():
+        modules = [
+            (type(m), m.training, len(m._forward_hooks), len(m._forward_pre_hooks)) for m in model.modules()
+        ]
+        weights = [(name, weight.tolist()) for name, weight in model.state_dict().items()]
+        return modules, weights, model.config._attn_implementation
+
+    before = state()
+    generate(either_lm, Add([1], VECTOR, 0.5))
+    with pytest.raises(ZeroDivisionError):
+        generate(either_lm, Broken((1,)))
+    assert state() == before
+
+
+def test_updated_weights_are_noticed(either_lm):
+    other = LanguageModel(tiny_model(seed=1), tiny_tokenizer())
+    before = generate(either_lm, None)
+    either_lm.model.load_state_dict(other.model.state_dict())
+    assert generate(either_lm, None) == generate(other, None) != before
+
+
+def test_a_users_own_hook_still_runs():
+    lm = LanguageModel(tiny_model(), tiny_tokenizer())
+    unhooked = generate(lm, None)
+    lm.blocks[1].register_forward_hook(lambda module, inputs, output: -output)
+    assert "hooks" in lm.plain_reason
+    assert generate(lm, None).token_ids != unhooked.token_ids
+
+
+def test_overflow_is_an_error_and_not_a_result(either_lm):
+    with pytest.raises(UserError, match="NaN or infinity"):
+        generate(either_lm, Add([0, 1, 2], VECTOR, 1e30))
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda: Interpolate(4, VECTOR, 0.3), "from 0 to 3"),
+        (lambda: Interpolate(-1, VECTOR, 0.3), "from 0 to 3"),
+        (lambda: Interpolate(1, VECTOR[:8], 0.3), "has 8 entries"),
+        (lambda: Interpolate(1, VECTOR * torch.nan, 0.3), "NaN"),
+        (lambda: Interpolate(1, VECTOR, 0.3, "generate"), "Did you mean 'generated'"),
+        (lambda: Add([1], VECTOR * 0, 0.3), "length 0"),
+        (lambda: Add([1, 2, 3], [VECTOR, VECTOR], 0.3), "2 directions for 3 layers"),
+        (lambda: VECTOR, "not an edit"),
+    ],
+)
+def test_a_wrong_edit_is_refused_with_its_cause(tiny_lm, edit, message):
+    with pytest.raises(UserError, match=message):
+        generate(tiny_lm, edit())
