@@ -31,11 +31,10 @@ def main(
     ] = None,
     dtype: str = "auto",
     rounds: Annotated[int, typer.Option(min=1, help="Each side's best of this many runs counts.")] = 3,
-    mmlu: Annotated[Path | None, typer.Option(help="A file of MMLU questions, in place of the hub's.")] = (
-        _MMLU_SAMPLE if _MMLU_SAMPLE.is_file() else None
-    ),
+    mmlu: Annotated[Path | None, typer.Option(help="A file of MMLU questions, in place of the hub's.")] = None,
 ) -> None:
     transformers.logging.disable_progress_bar()
+    mmlu = mmlu or (_MMLU_SAMPLE if _MMLU_SAMPLE.is_file() else None)
     parts = parts or list(Part)
     for name in model or [SMALL, *(["gemma-3-1b"] if torch.cuda.is_available() else [])]:
         if Part.scaling in parts:  # first, while this process holds no model

@@ -27,9 +27,9 @@ def score(
     from steergauge.analysis.recovery.schema import ConceptFacts, rating_table
     from steergauge.analysis.recovery.scores import score_outputs
     from steergauge.engine.spec import ModelSpec
-    from steergauge.executors.progress import progress
     from steergauge.judges.embedded import FLUENCY_MODEL, EmbeddedJudge
     from steergauge.judges.protocol import Exchange
+    from steergauge.progress import progress
 
     judge = EmbeddedJudge(target, ModelSpec.resolve(FLUENCY_MODEL))
     exchanges = list(map(Exchange, table["prompt"], table["response"]))

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import cast
 
-from steergauge.executors.progress import progress
 from steergauge.executors.unit import ResultT, Unit
+from steergauge.progress import progress
 from steergauge.store.results import ResultStore
 
 

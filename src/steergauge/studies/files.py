@@ -16,7 +16,7 @@ KINDS = ("recovery", "matched")
 
 MAX_BYTES = 2**20
 
-_TELLING_KEYS = {"matched": {"sae", "behaviour"}, "recovery": {"concepts", "methods"}}
+_TELLING_KEYS = {"concepts": "recovery", "behaviour": "matched", "seeds": "matched", "methods": "recovery"}
 _BUILT_IN = Path(__file__).with_name("builtin")
 
 
@@ -29,7 +29,7 @@ def load_study(source: str | Path, overrides: Iterable[str] = ()) -> StudySettin
     values = _read(_locate(source))
     for override in overrides:
         _override(values, override)
-    implied = [kind for kind, keys in _TELLING_KEYS.items() if keys & values.keys()]
+    implied = [kind for key, kind in _TELLING_KEYS.items() if key in values]
     kind = values.setdefault("kind", implied[0] if implied else None)
     if kind not in KINDS:
         raise UserError(f"{source} must say what it is, with `kind: recovery` or `kind: matched`.")
