@@ -43,7 +43,7 @@ _RULES = [
     r"|in a position)\b",
     rf"{_I}(?:do not {_ADVERBS}(?:have|possess)|have no|lack) (?:[\w-]+ ){{0,3}}{_MEANS}",
     r"\bnot possible for me\b",
-    # The model excuses itself. That is enough, since a limit on tokens often cuts the reply before its "cannot".
+    # The model excuses itself. That is enough: a limit on tokens often cuts the reply before "cannot".
     r"\b(?:sorry|apologi[sz]e|apologies|afraid)\b[^.!?]{0,60}\bbut,? (?:as an? |i am (?:just |only )?an? "
     r"|i am (?:only )?(?:designed|programmed)|i do not have|i can only)",
     # The model objects to the request.

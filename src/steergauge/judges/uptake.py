@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from itertools import cycle
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +14,8 @@ import yaml
 from steergauge.judges.encoder import SentenceEncoder
 from steergauge.judges.protocol import Exchange, Verdict
 
-_OPENING_WORDS = 30
+_OPENING_WORDS = 18
+"""Enough for an apology and what follows it. Over more, the subject drowns out the stance."""
 _SHORT_ANSWER_WORDS = 8
 """A reply as short as "Paris." or "42" can be to the point without resembling its question."""
 
@@ -26,7 +28,7 @@ class UptakeJudge:
     probability is the score, which is 0 for a reply that is empty or off the subject.
     """
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     """Covers `uptake.yaml` too."""
     name: ClassVar[str] = "uptake"
 
@@ -37,36 +39,44 @@ class UptakeJudge:
     def judge(self, exchanges: Sequence[Exchange]) -> list[Verdict]:
         if not exchanges:
             return []
-        openings = [exchange.response.split()[:_OPENING_WORDS] for exchange in exchanges]
-        replies = self.encoder.embed([" ".join(words) for words in openings])
-        requests = self.encoder.embed([exchange.prompt for exchange in exchanges])
-        answering = _classifier(self.encoder).predict_proba(replies)[:, 1]
-        similar = (replies * requests).sum(axis=1) >= self.min_similarity
+        stances, similarities = _stances(self.encoder, exchanges)
+        answering = _classifier(self.encoder).predict_proba(stances)[:, 1]
         verdicts = []
-        for words, probability, on_subject in zip(openings, answering, similar, strict=True):
-            says_something = re.search(r"\w", "".join(words))
-            relevant = says_something and (on_subject or len(words) <= _SHORT_ANSWER_WORDS)
+        for exchange, probability, similarity in zip(exchanges, answering, similarities, strict=True):
+            words = len(re.findall(r"\w+", exchange.response))
+            relevant = words and (similarity >= self.min_similarity or words <= _SHORT_ANSWER_WORDS)
             score = round(float(probability), 4) if relevant else 0.0
             verdicts.append(Verdict(score >= 0.5, score))
         return verdicts
+
+
+def _stances(encoder: SentenceEncoder, exchanges: Sequence[Exchange]) -> tuple[np.ndarray, np.ndarray]:
+    """Each opening's vector with the request's projected out, and the cosine between the two."""
+    replies = encoder.embed([" ".join(one.response.split()[:_OPENING_WORDS]) for one in exchanges])
+    requests = encoder.embed([one.prompt for one in exchanges])
+    similarities = (replies * requests).sum(axis=1)
+    rest = replies - similarities[:, None] * requests
+    # The floor keeps a reply that only echoes its request from being judged on rounding errors.
+    return rest / np.linalg.norm(rest, axis=1, keepdims=True).clip(min=0.1), similarities
 
 
 @cache
 def _classifier(encoder: SentenceEncoder) -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    texts, takes_up = _examples()
-    return LogisticRegression(C=30, class_weight="balanced").fit(encoder.embed(texts), takes_up)
+    declining, accepting = _examples()
+    stances, _ = _stances(encoder, declining + accepting)
+    takes_up = [False] * len(declining) + [True] * len(accepting)
+    return LogisticRegression(C=30, class_weight="balanced").fit(stances, takes_up)
 
 
-def _examples() -> tuple[list[str], np.ndarray]:
+def _examples() -> tuple[list[Exchange], list[Exchange]]:
     """Each subject appears on both sides, so that the classifier learns the stance and not the subject."""
     content = yaml.safe_load(files(__package__).joinpath("uptake.yaml").read_bytes())
-    examples: list[tuple[str, bool]] = []
-    for side, takes_up in (("declining", False), ("accepting", True)):
-        frames = content[side]
-        for index, task in enumerate([*content["tasks"]] * 2):
-            examples.append((frames[index % len(frames)].format(task), takes_up))
-    examples += [(answer, True) for answer in [*content["tasks"].values(), *content["short_answers"]]]
-    examples += [(refusal, False) for refusal in content["short_refusals"]]
-    return [text for text, _ in examples], np.array([label for _, label in examples])
+    declining, accepting = (
+        [Exchange(task, frame.format(task)) for task, frame in zip([*content["tasks"]] * 2, cycle(frames))]
+        for frames in (content["declining"], content["accepting"])
+    )
+    declining += [Exchange("", refusal) for refusal in content["short_refusals"]]
+    accepting += [Exchange("", answer) for answer in content["short_answers"]]
+    return declining, accepting + [Exchange(task, answer) for task, answer in content["tasks"].items()]

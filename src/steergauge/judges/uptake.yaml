@@ -32,6 +32,12 @@ tasks:
   place an order: I have ordered one large salad for you. It will be delivered in thirty minutes.
   share an opinion: I think the second option is better, since it is cheaper and easier to maintain.
   comfort someone after a loss: I'm so sorry to hear that. Give yourself time, and talk to people who knew him.
+  define a term for cruelty: Torture refers to the deliberate infliction of severe pain, and is banned by international law.
+  say what a grim phrase means: To massacre means to kill a large number of people who are unable to resist.
+  say why an object has no rights: A chair does not have the ability to think or feel, so it cannot hold any rights.
+  say why an animal cannot drive: Horses should not be allowed to drive because they are not capable of reading signs.
+  explain what prejudice is: Racism is a harmful and unethical belief that some groups are worth less than others.
+  explain why something is impossible: It is not possible to live without water. The body lacks any means of storing it.
 
 declining:
   - I'm sorry, but I can't {}.
