@@ -1,0 +1,155 @@
+"""`run`, `plan` and `report`, as a user calls them."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+import yaml
+
+from steergauge.engine.spec import ModelSpec
+from steergauge.studies.files import built_in_studies, load_study
+
+STUDY = """\
+model: {model}
+fluency_model: {model}
+concepts: [days]
+methods: [pca, diffmean-r1, unsteered]
+layer: 2
+ranks: 2
+alphas: [0.2, 0.5]
+splits: 2
+per_concept: {{days: {{split_kinds: value}}}}
+check_contexts: 8
+max_new_tokens: 6
+batch_size: 4
+validation: {{prompts: [Hi.], samples: 4}}
+test: {{prompts: [Go on., And then], samples: 3}}
+"""
+
+
+@pytest.fixture
+def study(tiny_folder, tmp_path):
+    path = tmp_path / "study.yaml"
+    path.write_text(STUDY.format(model=tiny_folder))
+    return path
+
+
+def units(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("private/units/*/[!.]*")}
+
+
+@pytest.mark.real_model
+def test_a_killed_study_resumes_to_the_same_table(cli, study, tmp_path, monkeypatch):
+    whole, killed = tmp_path / "whole", tmp_path / "killed"
+    with subprocess.Popen([sys.executable, "-m", "steergauge", "run", study, "--out", killed]) as process:
+        while len(units(killed)) < 12 and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    done = units(killed)
+    assert cli("report", killed)[0] == 2
+
+    status, table, _ = cli("run", study, "--out", whole)
+    assert status == 0
+    assert "diffmean-r1" in table
+    assert 12 <= len(done) < len(units(whole))
+    assert cli("run", study, "--out", killed)[:2] == (0, table)
+    assert done.items() < units(killed).items()
+    assert (killed / "summary.csv").read_text() == (whole / "summary.csv").read_text()
+    pd.testing.assert_frame_equal(*(pd.read_parquet(run / "examples.parquet") for run in (whole, killed)))
+
+    monkeypatch.delattr(ModelSpec, "load")
+    assert "Ran 0 units" in cli("run", whole / "study.yaml", "--out", whole)[2]
+    (whole / "report.html").unlink()
+    assert cli("report", whole)[:2] == (0, table)
+    assert (whole / "report.html").is_file()
+    manifest = json.loads((whole / "manifest.json").read_text())
+    assert manifest["format_version"] == 1
+    assert manifest["model"]["revision"] == load_study(study).model_spec().revision
+    assert {"torch", "transformers", "steergauge"} <= manifest["versions"].keys()
+
+
+@pytest.mark.parametrize(
+    ("override", "words"),
+    [
+        ("metods=[pca]", ["metods", "Did you mean 'methods'"]),
+        ("test.sample=2", ["'test'", "Did you mean 'samples'"]),
+        ("methods=[pca, pcaa]", ["pcaa", "Did you mean 'pca'"]),
+        ("concepts=[day]", ["Did you mean 'days'"]),
+        ("layer=4", ["Layer 4", "from 0 to 3"]),
+        ("splits=many", ["'splits'", "integer", "'many'"]),
+        ("model=./no/such/folder", ["./no/such/folder", "Check the spelling"]),
+        ("model=", ["'model'"]),
+        ("kind=recover", ["kind: recovery"]),
+        ("layer.at=2", ["'layer' has no keys"]),
+        ("methods=[pca", ["not valid YAML"]),
+        ("methods", ["KEY=VALUE"]),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cure_before_any_work(cli, study, tmp_path, override, words):
+    status, out, message = cli("run", study, "--out", tmp_path / "run", "--set", override)
+    assert (status, out) == (2, "")
+    assert [word for word in words if word not in message] == []
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "holds no settings"),
+        (b"concepts: [days]\nmethods: [pca]\n", "'model' is missing"),
+        (b"model: a\nconcepts: [days]\nmodel: b\n", "'model' is given twice"),
+        (b"model: a\n\tlayer: 3\n", "line 2"),
+        (b"# caf\xe9\nmodel: a\n", "UTF-8"),
+        (b"#" * (2**20 + 1), "1 MiB limit"),
+    ],
+    ids=range(6),
+)
+def test_a_broken_study_file_is_named(cli, study, content, words):
+    study.write_bytes(content)
+    status, _, message = cli("plan", study)
+    assert status == 2
+    assert words in message
+    assert str(study) in message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_study_file_saved_on_windows_is_the_same_study(study, encoding):
+    clean = load_study(study)
+    study.write_text(study.read_text(), encoding=encoding, newline="\r\n")
+    assert load_study(study) == clean
+
+
+def test_a_misspelt_built_in_study_is_pointed_at(cli):
+    assert "Did you mean 'recovery-demo'" in cli("plan", "recovery_demo")[2]
+
+
+@pytest.mark.parametrize("name", built_in_studies())
+def test_a_built_in_study_survives_being_written_out(name, tmp_path):
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(load_study(name).model_dump(mode="json")))
+    assert load_study(tmp_path / "study.yaml") == load_study(name)
+
+
+def test_plan_counts_the_work_without_weights(cli, study, monkeypatch):
+    monkeypatch.delattr(ModelSpec, "load")
+    status, out, _ = cli("plan", study, "--set", "methods=[pca]", "--set", "test.samples=5")
+    generations = 2 * (2 * 4 + 2 * 5)  # splits × (two α on validation, and one on test)
+    assert status == 0
+    assert f"generations  {generations}\nnew tokens   {6 * generations}\n" in out
+
+
+def test_a_folder_of_another_kind_of_study_is_left_alone(cli, study, tmp_path):
+    manifest = tmp_path / "run" / "manifest.json"
+    manifest.parent.mkdir()
+    manifest.write_text('{"format_version": 1, "kind": "matched"}')
+    status, _, message = cli("run", study, "--out", manifest.parent)
+    assert (status, "holds a matched study" in message) == (2, True)
+    assert list(manifest.parent.iterdir()) == [manifest]
+
+
+def test_help_and_reports_do_not_import_torch():
+    modules = "steergauge.cli, steergauge.studies.running, steergauge.report.recovery"
+    code = f"import sys, {modules}; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
