@@ -8,6 +8,8 @@ from collections.abc import Sequence
 import typer
 
 from steergauge.cli import sae
+from steergauge.cli.compare import compare
+from steergauge.cli.judge import judge
 from steergauge.cli.score import score
 from steergauge.cli.study import plan, report, run
 from steergauge.errors import UserError
@@ -19,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, report, score):
+for command in (run, plan, report, score, judge, compare):
     app.command()(command)
 app.add_typer(sae.app, name="sae")
 

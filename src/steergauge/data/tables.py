@@ -158,7 +158,7 @@ def _delimited(path: Path, text: str, required: list[str]) -> _Records:
         if any(cell.strip() for cell in cells[len(names) :]) or set(names[len(cells) :]) & set(required):
             raise UserError(
                 f"{path}, row {number} has {len(cells)} cells and the header has {len(names)}. Put double "
-                f"quotes around text that holds {delimiter!r} or a line break, and remove notes under the table."
+                f"quotes around text that holds {delimiter!r} or a line break, and remove any notes."
             )
         if [column_name(cell) for cell in cells[: len(names)]] == names:
             raise UserError(f"{path}, row {number} repeats the header. Remove it.")

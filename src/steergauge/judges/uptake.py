@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import yaml
 
+from steergauge.errors import UserError
 from steergauge.judges.encoder import SentenceEncoder
 from steergauge.judges.protocol import Exchange, Verdict
 
@@ -35,6 +36,10 @@ class UptakeJudge:
     encoder: SentenceEncoder = field(default_factory=SentenceEncoder)
     min_similarity: float = 0.05
     """The cosine between request and reply below which the reply is about something else."""
+
+    def __post_init__(self) -> None:
+        if not -1 <= self.min_similarity <= 1:
+            raise UserError(f"min_similarity is {self.min_similarity}. Give a cosine, from -1 to 1.")
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Verdict]:
         if not exchanges:
