@@ -1,0 +1,58 @@
+"""The questions that a study asks of an edit, each answered by stored units."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from steergauge.executors.runner import Runner
+from steergauge.judges.protocol import Exchange, Judge, Verdict
+from steergauge.studies.matched.design import Design
+from steergauge.studies.matched.doses import Dose
+from steergauge.studies.matched.grid import pieces, run_grid
+from steergauge.studies.matched.panel import Detector
+from steergauge.studies.matched.splits import Prompt
+from steergauge.studies.matched.units import Generate, Perturb, Rule, Transcript
+
+_VERDICTS_A_UNIT = 512
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Each method gives one row for each dose and prompt, dose by dose. `what` names them in the progress."""
+
+    design: Design
+    runner: Runner
+
+    def replies(self, what: str, doses: Sequence[Dose | None], prompts: Sequence[Prompt]) -> pd.DataFrame:
+        """Columns `prompt`, `response`, `token_ids`, `coherent` and `shown_primary`."""
+        design, texts = self.design, [prompt.text for prompt in prompts]
+        unit = partial(Generate, design.model, max_new_tokens=design.study.max_new_tokens, chat=True)
+        table = run_grid(self.runner, f"{what}: generating", unit, doses, texts, design.batch_size)
+        table["prompt"] = texts * len(doses)
+        exchanges = exchanges_of(table)
+        return table.assign(
+            coherent=self.verdicts(what, design.panel.gate, exchanges),
+            shown_primary=self.shown(what, design.panel.primary, exchanges),
+        )
+
+    def sizes(
+        self, what: str, doses: Sequence[Dose | None], texts: Sequence[Transcript], *, last_layer: bool
+    ) -> pd.DataFrame:
+        """The three measures, and in `perturbation` the one that the study matches on."""
+        design = self.design
+        unit = partial(Perturb, design.model, last_layer=last_layer)
+        table = run_grid(self.runner, f"{what}: measuring", unit, doses, texts, design.batch_size)
+        return table.assign(perturbation=table[design.study.matching.measure])
+
+    def shown(self, what: str, detector: Detector, exchanges: Sequence[Exchange]) -> pd.Series:
+        return self.verdicts(what, detector.judge, exchanges) == detector.when_shown
+
+    def verdicts(self, what: str, judge: Judge[Verdict], exchanges: Sequence[Exchange]) -> pd.Series:
+        units = [Rule(judge, some) for some in pieces(exchanges, _VERDICTS_A_UNIT)]
+        return pd.concat(self.runner.run(f"{what}: {judge.name}", units), ignore_index=True)["verdict"]
+
+
+def exchanges_of(replies: pd.DataFrame) -> list[Exchange]:
+    return list(map(Exchange, replies["prompt"], replies["response"]))
