@@ -56,12 +56,14 @@ animals:
     admiral, emperor, angler, searcher, nonstarter, stint, teal, sorrel, periwinkle, remount, asp, varan,
     mademoiselle, creeper, looper, lookdown, pacer, wahoo, biddy, goonie, twitterer, pollinator, pupa,
     chrysalis, instar, anemone, torpedo, skate, kite, sitter, fluke, chum, maverick, pout, snook, apar, tup,
-    two-year-old horse, three-year-old horse, three year old, two year old, cacique
+    two-year-old horse, three-year-old horse, three year old, two year old, cacique, britt, brit, cisco, cur,
+    daw, ern, olm, orang, barker, genet, gib, springer, stepper, weaver, wheeler, guinea, hart, drake
   idioms: >-
     computer mouse, mouse button, mouse click, mouse pointer, mouse pad, mouse wheel, wireless mouse,
     elephant in the room, raining cats and dogs, baseball bat, cricket bat, on the fly,
     night owl, early bird, black sheep, pet peeve, pet project, bear in mind, bear with, cold turkey,
-    chicken out, fish out, wolf down, pig out, monkey around, horse around, dog eared, creature of habit
+    chicken out, fish out, wolf down, pig out, monkey around, horse around, dog eared, creature of habit,
+    piggy bank, seal of approval, seal the deal, lion's share, butterfly effect, social butterfly
 plants:
   categories:
     succulent: succulent, cactus, agave, yucca, sedum
@@ -104,11 +106,13 @@ plants:
     chili, chile, chilli, vanilla, cinnamon, savory, savoury, organ, ebony, indigo, chocolate, opium, angelica, arbor,
     benny, cassie, cheese, chess, clary, clocks, coco, cole, dahl, daphne, fuji, heath, kali, ling, marguerite,
     mandarin, mei, milo, mum, pia, pollard, popcorn, rowan, rue, samba, sang, trumpets, tuna, tung, viola,
-    andromeda, bluegrass
+    andromeda, bluegrass, climber, cultivar, galax, haw, hepatic, medic, locust, bennet, blinks, roble, snowball,
+    hops
   idioms: >-
     family tree, decision tree, binary tree, apple of my eye, apple of his eye, apple of her eye, big apple,
     cherry on top, cherry pick, couch potato, hot potato, beat around the bush, mint condition, rose colored,
-    rose tinted, olive branch, grass roots, raspberry pi, power plant, apples and oranges, apples to apples
+    rose tinted, olive branch, grass roots, raspberry pi, power plant, apples and oranges, apples to apples,
+    rose up, rose above, rose by, sun rose, moon rose, curtain rose, voice rose, temperature rose
 vehicles:
   categories:
     military: military vehicle, warplane, armored vehicle, submarine
@@ -144,7 +148,8 @@ vehicles:
     shipwreck, hulk, pirate, slaver, steamer, compact, electric, bus route, satellite, orbiter, lighter, cutter,
     amphibian, bandwagon, clarence, commuter, dandy, derelict, dinky, dory, finisher, flagship, galley, hoy,
     ironclad, kamikaze, limber, nautilus, nonsmoker, pusher, remise, sharpie, sharpshooter, shay, stanhope, sulky,
-    surrey, oiler, tandem, troika, eggbeater, outboard, applecart, interceptor, orthopter
+    surrey, oiler, tandem, troika, eggbeater, outboard, applecart, interceptor, orthopter, brig, pung,
+    transporter
   idioms: >-
     train of thought, on the same boat, in the same boat, rocket science, shopping cart, think tank, tank top,
     jet lag, jet black, movie trailer, miss the boat, rock the boat, van gogh, van der, van de, ludwig van

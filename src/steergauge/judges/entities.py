@@ -22,8 +22,8 @@ _BEFORE_DATE = re.compile(
 _BEFORE_AMOUNT = re.compile(r"(?:[$£€#=+*/]\s?|\d[.,:]|\b(?:room|page|number|port|no\.) )$", re.IGNORECASE)
 _AFTER_AMOUNT = re.compile(
     r"[.,:]\d|\s?[%=+/]|[ -](?:(?:word|dollar|euro|pound|mile|met(?:er|re)|kilomet(?:er|re)|calorie|step|hour|"
-    r"minute|second|day|year|time|page|point|gram|unit|piece|character|pixel|student)s?|people|feet|k?m|[km]?g|"
-    r"ml|square|x)\b"
+    r"minute|second|day|year|time|page|point|gram|unit|piece|character|pixel|student)s?|people|feet|"
+    r"k?m|[km]?g|ml|square|x)\b"
 )
 
 

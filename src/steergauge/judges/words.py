@@ -12,8 +12,8 @@ def _set(words: str) -> frozenset[str]:
 DETERMINERS = _set("a an the my your his her its our their every each another some any no this these those")
 _BEFORE_NOUN = DETERMINERS | _set(
     "of with for about from by on at in like as than many several few two three four five six ten "
-    "big small little large tiny giant huge great old young baby wild new brown black white grey gray red blue "
-    "green yellow pink purple golden cute hungry friendly fresh tall favorite favourite"
+    "big small little large tiny giant huge great old young baby wild new brown black white grey gray "
+    "red blue green yellow pink purple golden cute hungry friendly fresh tall favorite favourite"
 )
 _BEFORE_PLURAL = _set(
     "and or but are were see saw seen love loves loved watch watched have has had include includes including "

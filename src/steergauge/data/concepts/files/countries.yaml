@@ -11,7 +11,7 @@ contexts:
       - "{city} is a place in {the}"
       - "We stayed in {city}, in the country of {the}"
   phrase:
-    texts: ["{phrase} {the}"]
+    texts: ["{phrase}"]
   repeat:
     each: 3
     texts:
