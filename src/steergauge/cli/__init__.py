@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import typer
 
-from steergauge.cli import sae
+from steergauge.cli import audit, sae
+from steergauge.cli.export import export
 from steergauge.cli.compare import compare
 from steergauge.cli.judge import judge
 from steergauge.cli.score import score
@@ -21,8 +22,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, report, score, judge, compare):
+for command in (run, plan, report, export, score, judge, compare):
     app.command()(command)
+app.add_typer(audit.app, name="audit")
 app.add_typer(sae.app, name="sae")
 
 

@@ -1,0 +1,5 @@
+"""The matched study's tables and page, built from a run folder alone."""
+
+from steergauge.report.matched.page import build
+
+__all__ = ["build"]

@@ -1,0 +1,133 @@
+"""The verdicts in plain words."""
+
+import math
+
+from steergauge.analysis.matched.cautions import shares_surface
+from steergauge.analysis.matched.results import Results
+from steergauge.analysis.matched.run import UTILITY
+from steergauge.analysis.matched.verdicts import Doubt, Verdict
+from steergauge.report.matched.wording import HELD_EQUAL, judged, metric_label
+from steergauge.report.parts import Column, Note, Table, Text
+from steergauge.stats.bootstrap import MIN_CLUSTERS
+
+_OPENINGS = {
+    "wins": "{edit} wins against {baseline}",
+    "loses": "{edit} loses to {baseline}",
+    "ties": "{edit} ties with {baseline}",
+    "inconclusive": "{edit} against {baseline} is inconclusive",
+    "no match": "{edit} has no match with {baseline}",
+}
+_DOUBTS: dict[Doubt | None, str] = {
+    "few clusters": f"The prompts fall in fewer than {MIN_CLUSTERS} independent groups, too few to decide.",
+    "missing verdicts": "The missing verdicts could change the answer.",
+    "points differ": "The points do not tell one story.",
+    "judges differ": "The two judges give opposite answers.",
+}
+_SECOND_JUDGE = {True: "The second judge agrees.", False: "The second judge does not confirm it ({})."}
+_TALLIES = {
+    "wins": "wins at {}",
+    "loses": "loses at {}",
+    "ties": "ties at {}",
+    "inconclusive": "inconclusive at {}",
+}
+
+
+def verdict_notes(results: Results) -> list[Note]:
+    """One paragraph for each baseline: those that edit the same layer first, then injection."""
+    paragraphs: dict[tuple[str, str, str], list[Verdict]] = {}
+    for verdict in sorted(results.verdicts, key=lambda v: v.contest.matched_on):
+        contest = verdict.contest
+        paragraphs.setdefault((contest.direction, contest.edit, contest.baseline), []).append(verdict)
+    fair = {key: shares_surface(results.run, *key[1:]) for key in paragraphs}
+    notes = []
+    for key in sorted(paragraphs, key=lambda key: (key[0] != "removal", not fair[key])):
+        sentences = [f"{key[0].capitalize()}: {_statement(results, paragraphs[key][0])}"]
+        sentences += [_statement(results, verdict, again=True) for verdict in paragraphs[key][1:]]
+        caveat = [] if fair[key] else ["The two edit different layers, so this is not a test of sparsity."]
+        notes.append(Note(" ".join([*sentences, *caveat])))
+    return notes or [Note("This study matched no baseline to an edit, so it has no verdict.")]
+
+
+def _statement(results: Results, verdict: Verdict, again: bool = False) -> str:
+    contest, held = verdict.contest, HELD_EQUAL[verdict.contest.matched_on]
+    opening = _OPENINGS[verdict.outcome].format(edit=contest.edit, baseline=contest.baseline)
+    if again:
+        word = {"no match": "there is no match", "inconclusive": "it is inconclusive"}.get(verdict.outcome)
+        opening = f"At equal {held} {word or f'it {verdict.outcome}'}"
+    else:
+        opening += f" at equal {held}"
+    if verdict.outcome == "no match":
+        return f"{opening}. {_why_no_match(verdict)}"
+    found = verdict.pooled.loc[verdict.metric]
+    interval = "" if math.isnan(found["low"]) else f" [{found['low']:+.3f}, {found['high']:+.3f}]"
+    evidence = (
+        f"{metric_label(results, verdict.metric)} {found['a']:.3f} against {found['b']:.3f}, a difference of "
+        f"{found['difference']:+.3f}{interval}, {_points(verdict)}"
+    )
+    sentences = [f"{opening}: {evidence}." if found["n"] else f"{opening}.", _DOUBTS.get(verdict.doubt, "")]
+    return " ".join(filter(None, [*sentences, _second_judge(verdict), _side_effects(results, verdict)]))
+
+
+def _why_no_match(verdict: Verdict) -> str:
+    if verdict.contest.direction == "injection":
+        return verdict.pairs[0].reason
+    if any(not math.isnan(pair.mismatch) for pair in verdict.pairs):
+        return "No solved strength stayed inside the tolerance on the test prompts."
+    return "No strength gave a match on the calibration prompts."
+
+
+def _points(verdict: Verdict) -> str:
+    tally, tried = verdict.tally, len(verdict.pairs)
+    count = f"{tally.total()} of {tried}" if tally.total() < tried else str(tried)
+    points = f"over {count} point{'s' * (tried != 1)}"
+    if set(tally) == {verdict.outcome}:
+        return points
+    return (
+        f"{points} ({', '.join(form.format(tally[word]) for word, form in _TALLIES.items() if tally[word])})"
+    )
+
+
+def _second_judge(verdict: Verdict) -> str:
+    if verdict.metric != "target" or verdict.outcome == "inconclusive":
+        return ""
+    second = verdict.pooled.loc["target_second"]
+    return _SECOND_JUDGE[bool(second["outcome"] == verdict.outcome)].format(f"{second['difference']:+.3f}")
+
+
+def _side_effects(results: Results, verdict: Verdict) -> str:
+    pooled = verdict.pooled.to_dict("index")
+    others = {m: row for m, row in pooled.items() if m == "coherent" or m.startswith(UTILITY)}
+    clauses = []
+    for word, side in (("wins", "better"), ("loses", "worse")):
+        named = [
+            f"{metric_label(results, metric)} ({row['difference']:+.2f})"
+            for metric, row in others.items()
+            if row["outcome"] == word
+        ]
+        clauses += [f"{side} on {', '.join(named)}"] if named else []
+    return f"There it does {' and '.join(clauses)}." if clauses else ""
+
+
+def legend(results: Results) -> Text:
+    facts = results.facts
+    return Text(
+        f"The behaviour is {facts.behaviour}. The target rate is the share of replies that are coherent and "
+        "do what the edit aims at. To win is to have a higher target rate at equal perturbation, or to "
+        "need less perturbation for an equal target rate. Brackets are paired 95% intervals. One that "
+        f"spans 0 is inconclusive, and a tie only if it lies within ±{facts.tie_margin:g}."
+    )
+
+
+def verdict_grid(results: Results) -> Table:
+    table = results.verdict_table()
+    shown = table.assign(
+        matched_on=table["matched_on"].map(HELD_EQUAL),
+        metric=[metric_label(results, metric) for metric in table["metric"]],
+        points=[f"{m} of {n}" for m, n in zip(table["matched_points"], table["points"], strict=True)],
+    )
+    columns = [Column("baseline"), Column("verdict"), Column("edit"), Column("matched_on", "at equal")]
+    columns += [
+        Column("metric", "read off"),
+        Column("difference", "edit − baseline", "+.3f", ("low", "high")),
+    ]
+    return Table(shown, [*columns, Column("points", "points matched")], caption=judged(results.facts))

@@ -1,0 +1,59 @@
+import pandas as pd
+import pytest
+from planted import SECRET, small_study
+
+from steergauge.report.matched import build
+from steergauge.report.matched.sheet import read_sheet, write_sheet
+
+
+def contents(path):
+    """Each file as text; Parquet is compressed, so its bytes would hide a word."""
+    return {
+        str(file.relative_to(path)): pd.read_parquet(file).to_csv()
+        if file.suffix == ".parquet"
+        else file.read_text()
+        for file in path.rglob("*")
+        if file.is_file() and file.name != ".lock"
+    }
+
+
+def test_an_export_holds_no_text_and_rebuilds_the_same_tables(tmp_path, cli):
+    folder, out = small_study(show_text=True).write(tmp_path / "run"), tmp_path / "new" / "shared"
+    sheet = folder.path / "sheet.csv"
+    write_sheet(folder, sheet, 3, seed=0)
+    pd.read_csv(sheet).assign(coherent="yes", shows_behaviour="no").to_csv(sheet)
+    read_sheet(folder, sheet, SECRET, replace=False)
+    folder.write_table("examples", folder.read_table("examples").assign(note=SECRET))
+    terminal = build(folder)
+    original = contents(folder.path)
+    assert SECRET in original["report.html"]
+
+    assert cli("export", folder.path, "--out", out)[:2] == (0, f"{out}\n")
+    exported = contents(out)
+    assert not [name for name, text in exported.items() if SECRET in text]
+    assert "19 replies were labelled" in exported["report.html"]
+    tables = [name for name in exported if name.endswith(".csv")]
+    assert "summary.csv" in tables and all(exported[name] == original[name] for name in tables)
+
+    for name in [*tables, "report.html"]:
+        (out / name).unlink()
+    assert cli("report", out)[:2] == (0, terminal + "\n")
+    assert contents(out) == exported and contents(folder.path) == original
+    code, _, error = cli("audit", "sample", out, "--out", tmp_path / "sheet.csv")
+    assert code == 2 and "holds no replies" in error
+
+
+@pytest.mark.parametrize("name", ["run", "run/manifest.json", "."])
+def test_an_export_overwrites_nothing(tmp_path, cli, name):
+    folder = small_study().write(tmp_path / "run")
+    before = contents(tmp_path)
+    code, _, error = cli("export", folder.path, "--out", tmp_path / name)
+    assert code == 2 and "overwrites nothing" in error and contents(tmp_path) == before
+
+
+def test_a_failed_export_leaves_nothing_behind(tmp_path, cli):
+    folder = small_study().write(tmp_path / "run")
+    (folder.path / "matches.parquet").write_text("damaged")
+    code, _, error = cli("export", folder.path, "--out", tmp_path / "shared")
+    assert code == 2 and "matches.parquet" in error
+    assert [path.name for path in tmp_path.iterdir()] == ["run"]
