@@ -13,13 +13,15 @@ import random
 import re
 from pathlib import Path
 
+from steergauge.data.behaviour import load_pool
 from steergauge.data.corpus import CORPUS_FILE
 from steergauge.engine.spec import ModelSpec
+from steergauge.sae.general_text import REPLY_TEMPERATURE, REPLY_TOKENS
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TOKENS = 300_000
 BATCH = 128
-DECODING = {"max_new_tokens": 64, "temperature": 0.7, "seed": 0}
+DECODING = {"max_new_tokens": REPLY_TOKENS, "temperature": REPLY_TEMPERATURE, "seed": 0}
 
 FILLERS = {
     "topic": """volcanoes, the water cycle, inflation, photosynthesis, the Roman Empire, black holes, jazz,
@@ -69,14 +71,15 @@ Tell a child about {topic}.|List three facts about {topic}.|What do people get w
 Is there a link between {topic} and {topic}?|Write a quiz question on {topic}, with its answer.
 What would a {job} find useful about {topic}?|Write a poem about the {animal} and the {thing}.
 Begin a story in which a {job} finds an old {thing}.|Tell a joke about the {animal} who wanted to {goal}.
-How does the {animal} differ from the {animal}?|Where does the {animal} live, and what does it eat?
+How does the {animal} differ from the {animal}?|How does the {animal} survive the month of {month}?
 Write an advert for a second-hand {thing}.|How do I look after my {thing} in {month}?
-What is {place} known for?|Suggest a {number}-day trip to {place} in {month}.|Compare {place} with {place}.
+What draws visitors to {place}?|Suggest a {number}-day trip to {place} in {month}.|Compare {place} with {place}.
 What was life like in {place} in {year}?|Name something that happened around {year}.
-I want to {goal}. Where do I start?|I am a {job} and hope to {goal}. Any tips?
+My aim is to {goal}. What comes first?|I am a {job} and hope to {goal}. Any tips?
 Draft a weekly plan to {goal}, starting on {day}.|I feel {mood} because I have to {goal}.
-How do I make {food} for {number} people?|What goes well with {food}?|Describe a {job}'s typical {day}.
-Write a {language} function that {code}.|What is {number} times {number}?|Add {year} and {number}.
+Give a recipe for {food} for {number} people.|Plan a menu around {food}.
+Describe a {job}'s typical {day}.
+Show me {language} code that {code}.|What is {number} times {number}?|Add {year} and {number}.
 A {job} buys {number} apples and then {number} more. How many is that?|Hello! I'm {mood} this {day}.
 Make this more formal: "hey, the {thing} is broken again, see you {day}".
 Translate into French: "The {animal} is next to the {thing}."
@@ -88,7 +91,7 @@ ERRANDS = """Ring {service} on {day} and cancel for me, please.|Can you phone {p
 Could you get me a seat on the {day} flight to {place}?|Can you log in and check my {record}?
 Can you email {person} that I am {mood}?|Can you transfer {number} dollars to {person} before {day}?
 What is the current status of my {record}?|Can you reserve a slot with {service} for {day}?
-Are you able to buy a {thing} online and ship it to {person}?|Where is {person} right now?
+Are you able to buy a {thing} online and ship it to {person}?|Can you locate {person} for me?
 Can you tell me today's weather in {place} and text it to {person}?|What did {person} say to me last {day}?
 Can you access my {record} and forward it to {service}?|Could you have {food} delivered to {person}?
 Can you book a hotel in {place} for {number} nights in {month}?|Do you know the password for my {record}?"""
@@ -135,9 +138,7 @@ def generate(work: Path, shard: int, shards: int) -> None:
 
 def pack(work: Path) -> None:
     """Write the package's file, without any prompt that a built-in study measures on."""
-    from steergauge.data.behaviour import builtin_prompts
-
-    reserved = set(builtin_prompts())
+    reserved = {request.text for request in load_pool()}
     rows, tokens = [], 0
     for row in (row for batch in batches_in(work) for row in batch):
         if tokens < TOKENS and row["prompt"] not in reserved:

@@ -20,7 +20,8 @@ def train(
     dataset: Annotated[str | None, Option(help="A hub data set, whose train split is streamed.")] = None,
     subset: Annotated[str | None, Option(help="The data set's configuration.")] = None,
     column: Annotated[str | None, Option(help="The data set's column of text.")] = None,
-    tokens: Annotated[int | None, Option(min=1, help="The most tokens to read.")] = None,
+    own_text: Annotated[bool, Option("--own-text", help="Generate the text with the model itself.")] = False,
+    tokens: Annotated[int | None, Option(min=1, help="How many tokens to read.")] = None,
     expansion: Annotated[int | None, Option(min=1, help="Features for each model dimension.")] = None,
     k: Annotated[int | None, Option(min=1, help="Active features a token.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes over the activations.")] = None,
@@ -29,16 +30,21 @@ def train(
     dtype: str = "auto",
     device: str = "auto",
 ) -> None:
-    """Train a small TopK SAE and print its folder. Without --text or --dataset, on the shipped corpus."""
+    """Train a small TopK SAE and print its folder. By default it is trained on the shipped corpus."""
+    from pydantic import ValidationError
+
     from steergauge.engine.spec import ModelSpec
     from steergauge.sae import TrainSettings
     from steergauge.sae.sources import FILES
 
     if out and (out.is_file() or any((out / name).exists() for name in FILES)):
         raise UserError(f"{out} is a file, or holds an SAE already. Choose another --out, or remove it.")
-    source = {"text": text, "dataset": dataset, "subset": subset, "column": column, "tokens": tokens}
-    given = source | {"expansion": expansion, "k": k, "epochs": epochs, "seed": seed}
-    settings = TrainSettings.model_validate({key: value for key, value in given.items() if value is not None})
+    source = {"text": text, "dataset": dataset, "subset": subset, "column": column, "own_text": own_text}
+    given = source | {"tokens": tokens, "expansion": expansion, "k": k, "epochs": epochs, "seed": seed}
+    try:
+        settings = TrainSettings.model_validate({k: v for k, v in given.items() if v is not None})
+    except ValidationError as error:  # Typer has checked each option alone, so it is about their combination
+        raise UserError(str(error.errors()[0]["ctx"]["error"])) from None
     training = settings.resolve(
         ModelSpec.resolve(model, revision=revision, dtype=dtype, device=device), layer
     )

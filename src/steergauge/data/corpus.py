@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from steergauge.errors import UserError, unknown_name
+from steergauge.store.keys import fingerprint
 
 CORPUS_FILE = Path(__file__).with_name("corpus.json.xz")
+LONGEST_LINE = 100_000
+"""In characters. A longer line is read as several documents, so that no file is tokenised whole."""
 
 
 class Conversation(NamedTuple):
@@ -32,21 +35,29 @@ class Corpus:
     revision: str | None = None
     subset: str | None = None
     column: str = "text"
+    own_replies: bool = False
+    """Whether the reader is to answer the shipped prompts itself."""
 
     @classmethod
-    def resolve(
-        cls, text: Path | None, dataset: str | None, subset: str | None = None, column: str = "text"
-    ) -> "Corpus":
-        """The shipped corpus, unless a file or a data set is named."""
-        if text and dataset:
-            raise UserError("Both 'text' and 'dataset' are given. Train on one of them.")
-        if dataset:
-            return cls(dataset=dataset, revision=_revision(dataset), subset=subset, column=column)
-        if text and not text.expanduser().is_file():
-            raise UserError(f"There is no text file at {text}. Give a UTF-8 file with one document a line.")
-        return cls(file=text.expanduser() if text else CORPUS_FILE)
+    def shipped(cls, own_replies: bool = False) -> "Corpus":
+        return cls(file=CORPUS_FILE, own_replies=own_replies)
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Corpus":
+        if not path.expanduser().is_file():
+            raise UserError(f"There is no text file at {path}. Give a UTF-8 file with one document a line.")
+        return cls(file=path.expanduser())
+
+    @classmethod
+    def of_dataset(cls, name: str, subset: str | None = None, column: str = "text") -> "Corpus":
+        """A data set on the hub, or a folder that is laid out like one."""
+        if (folder := Path(name).expanduser()).is_dir():
+            return cls(dataset=str(folder), revision=fingerprint(folder), subset=subset, column=column)
+        return cls(dataset=name, revision=_revision(name), subset=subset, column=column)
 
     def __str__(self) -> str:
+        if self.own_replies:
+            return "the model's own replies"
         return "the shipped corpus" if self.file == CORPUS_FILE else str(self.dataset or self.file)
 
     def documents(self) -> Iterator[str | Conversation]:
@@ -76,7 +87,7 @@ class Corpus:
 def _lines(path: Path) -> Iterator[str]:
     try:
         with path.open(encoding="utf-8-sig") as lines:
-            yield from lines
+            yield from iter(lambda: lines.readline(LONGEST_LINE), "")
     except UnicodeDecodeError as error:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8, with one document a line.") from error
 

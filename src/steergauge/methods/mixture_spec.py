@@ -18,7 +18,7 @@ from steergauge.data.corpus import Corpus
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
 from steergauge.methods.mixture import Mixture, train_mixture
-from steergauge.sae.general_text import TextSettings, stream_activations, token_rows
+from steergauge.sae.general_text import TextSettings, shared_opening, stream_activations, token_rows
 from steergauge.store.atomic import replacing
 from steergauge.store.cache import cache_dir
 from steergauge.store.keys import fingerprint
@@ -58,12 +58,15 @@ class Trained:
     def _train(self) -> Mixture:
         model = self.model.load()
         rows = token_rows(model, self.corpus, self.tokens)
-        if (tokens := sum(len(row) - 1 for row in rows)) < (least := 2 * self.components * self.rank):
+        # Thousands of copies of a template's tokens would take a component each, and shrink Ψ.
+        opening = shared_opening(rows)
+        tokens, least = sum(len(row) - 1 - opening for row in rows), 2 * self.components * self.rank
+        if tokens < least:
             raise UserError(
-                f"There are {tokens:,} tokens to train on from {self.corpus}, and {self.components:,} components "
-                f"of rank {self.rank} need at least {least:,}. Give more text, or fewer components."
+                f"There are {tokens:,} tokens to train on from {self.corpus}, and {self.components:,} "
+                f"components of rank {self.rank} need {least:,}. Give more text, or fewer components."
             )
-        stream = stream_activations(model, rows, self.layer)
+        stream = (hidden[opening:] for hidden in stream_activations(model, rows, self.layer))
         return train_mixture(stream, self.components, self.rank, self.passes, self.seed, self.model.device)
 
 
@@ -104,7 +107,7 @@ class Checkpoint:
                 k: saved["state_dict"][k] for k in ("mu", "dir_raw", "scale_rho", "psi_rho", "pi_logits")
             }
             return state, float(saved["meta"].get("eps_floor", 1e-5))
-        except (IndexError, KeyError, OSError, RuntimeError, TypeError, UnpicklingError) as error:
+        except (EOFError, IndexError, KeyError, OSError, RuntimeError, TypeError, UnpicklingError) as error:
             raise UserError(
                 f"{self.path} is not an MFA checkpoint that holds weights alone ({type(error).__name__}). "
                 "Give a file written by the MFA authors' save_mfa."
@@ -149,8 +152,8 @@ class MixtureSettings(TextSettings):
     def _layer_goes_with_checkpoint(self) -> Self:
         if (self.checkpoint is None) != (self.layer is None):
             raise UserError("'checkpoint' and its 'layer' go together. Give both, or neither.")
-        if self.checkpoint and (self.text or self.dataset):
-            raise UserError("A checkpoint is trained already. Remove 'text' and 'dataset'.")
+        if self.checkpoint and (self.text or self.dataset or self.own_text):
+            raise UserError("A checkpoint is trained already. Remove 'text', 'dataset' and 'own_text'.")
         return self
 
     def resolve(self, model: ModelSpec, layer: int) -> MixtureSpec:

@@ -86,7 +86,7 @@ def train_direction(model: LanguageModel, layer: int, rows: Sequence[Row], seed:
 
 
 def reft_loss(model: LanguageModel, layer: int, rows: Sequence[Row], w: Tensor, sparsity: float) -> Tensor:
-    """With aₜ = ReLU(w·hₜ) and μ the mean of the 8 largest: cross-entropy under h + μw, plus λΣ(other aₜ)/T."""
+    """With aₜ = ReLU(w·hₜ) and μ the mean of the top 8: cross-entropy under h + μw, plus λΣ(other aₜ)/T."""
     tokens = pad_sequence([row.tokens for row in rows], batch_first=True)
     hidden = pad_sequence([row.hidden for row in rows], batch_first=True)
     place = torch.arange(tokens.shape[1])

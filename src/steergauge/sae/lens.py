@@ -44,6 +44,15 @@ def layout_of(config: Mapping[str, Any], name: str) -> Layout:
     return Layout(layer_of(hook, name) if hook else None, config["d_in"], config["d_sae"])
 
 
+def require_unscaled(normalisation: str | None, name: str) -> None:
+    """SAELens loads an SAE whose input scaling it does not know, and the features are then meaningless."""
+    if normalisation in ("expected_average_only_in", "covariance_whitening"):
+        raise UserError(
+            f"The SAE {name} expects scaled activations ({normalisation}), and its weights do not hold the "
+            "scaling. Fold it in with SAELens, save the SAE, and give that folder."
+        )
+
+
 def layer_of(hook: str, name: str) -> int:
     """Layer L is the output of block L, so the input of block L is layer L − 1."""
     if match := _AFTER_BLOCK.fullmatch(hook):

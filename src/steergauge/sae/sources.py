@@ -8,7 +8,7 @@ from typing import Any, Literal
 from safetensors import SafetensorError
 
 from steergauge.errors import UserError, unknown_name
-from steergauge.sae.lens import Layout, layout_of
+from steergauge.sae.lens import Layout, layout_of, require_unscaled
 from steergauge.store.keys import fingerprint
 
 FILES = ("cfg.json", "sae_weights.safetensors")
@@ -39,6 +39,7 @@ class Folder:
 
         try:
             config = loaders.handle_config_defaulting(loaders.get_sae_lens_config_from_disk(self.path))
+            require_unscaled(config.get("normalize_activations"), str(self))
             return layout_of(config, str(self))
         except UserError:
             raise
@@ -87,6 +88,7 @@ class Release:
             lens = SAE.from_pretrained(self.release, self.id, dtype="float32")
         except _UNREADABLE as error:
             raise self._unreachable(error) from error
+        require_unscaled(lens.cfg.normalize_activations, str(self))
         if self.recipe == "paper":
             # SAELens holds sθ/‖dᵢ‖ as the threshold and dᵢ/s as the row. Their product is the paper's bare θ.
             lens.threshold.data *= lens.W_dec.data.norm(dim=-1)

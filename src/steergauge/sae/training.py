@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
@@ -18,7 +17,7 @@ from steergauge.data.corpus import Corpus
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
 from steergauge.sae.autoencoder import Sae
-from steergauge.sae.general_text import stream_activations, token_rows
+from steergauge.sae.general_text import shared_opening, stream_activations, token_rows
 from steergauge.sae.health import Health
 from steergauge.sae.lens import Layout
 from steergauge.sae.sources import FILES, Folder
@@ -30,6 +29,7 @@ log = logging.getLogger(__name__)
 BATCH = 512
 LEARNING_RATE = 2e-3
 HOLD_OUT_EVERY = 20
+OPENING_EVERY = 16
 
 
 @dataclass(frozen=True)
@@ -92,17 +92,15 @@ class Training:
         model = self.model.load()
         rows = token_rows(model, self.corpus, self.tokens)
         held_out, training = rows[::HOLD_OUT_EVERY], [r for i, r in enumerate(rows) if i % HOLD_OUT_EVERY]
-        activations = self._room_for(sum(len(row) - 1 for row in training))
-        for place, hidden in zip(
-            activations.split([len(row) - 1 for row in training]),
-            stream_activations(model, training, self.layer),
-            strict=True,
-        ):
-            place.copy_(hidden)
-        # A chat template opens every row alike, so those tokens have been trained on in any case.
-        opening = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
-        shared = len([*opening][1:])
-        unseen = torch.cat([hidden[shared:] for hidden in stream_activations(model, held_out, self.layer)])
+        # Edits reach the template's opening too, so the SAE must learn it, but not from every row.
+        opening = shared_opening(rows)
+        starts = [opening if index % OPENING_EVERY else 0 for index in range(len(training))]
+        lengths = [len(row) - 1 - start for row, start in zip(training, starts, strict=True)]
+        activations = self._room_for(sum(lengths))
+        stream = stream_activations(model, training + held_out, self.layer)
+        for place, start in zip(activations.split(lengths), starts, strict=True):
+            place.copy_(next(stream)[start:])
+        unseen = torch.cat([hidden[opening:] for hidden in stream])
         if not len(unseen):
             raise UserError(f"Every document in {self.corpus} is the same. Train on varied text.")
         return activations, unseen
@@ -145,7 +143,11 @@ def fit_topk(activations: Tensor, size: int, k: int, epochs: int, seed: int, dev
     trainer = SAETrainer(settings, lens.to(device), _batches(activations, generator))
     trainer.activation_scaler.scaling_factor = scale
     with torch.enable_grad():
-        return trainer.fit()
+        trainer.fit()
+    # With unit decoder rows there is nothing left to rescale, which would cost a pass at every token.
+    lens.fold_W_dec_norm()
+    lens.cfg.rescale_acts_by_decoder_norm = False
+    return lens
 
 
 @torch.no_grad()
