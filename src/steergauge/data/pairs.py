@@ -85,7 +85,7 @@ def _check_clusters(path: Path, first: pd.DataFrame, second: pd.DataFrame, clust
 
 def _listed(rows: pd.DataFrame, key: list[str]) -> str:
     named = [
-        f"row {row} ({', '.join(f'{name} {cells[name][:60]}' for name in ['condition', *key])})"
+        f"row {row} ({', '.join(f'{name} {cells[name][:60]!r}' for name in ['condition', *key])})"
         for row, cells in rows.head(_NAMED).iterrows()
     ]
     return "; ".join(named) + (f"; and {len(rows) - _NAMED} more" if len(rows) > _NAMED else "")

@@ -152,7 +152,8 @@ def _delimited(path: Path, text: str, required: list[str]) -> _Records:
         _check_columns(path, names, required)
     records = {}
     for number, cells in islice(_rows(path, text, delimiter), header_row, None):
-        if not any(cell.strip() for cell in cells):
+        # In a table of one column, a quoted empty cell is a row: an empty reply, say.
+        if not any(cell.strip() for cell in cells) and not len(cells) == len(names) == 1:
             continue
         # A ragged row is what an unquoted separator or line break looks like: reading on would cut text.
         if any(cell.strip() for cell in cells[len(names) :]) or set(names[len(cells) :]) & set(required):

@@ -19,18 +19,19 @@ _LONGEST_PERIOD = 30
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-_STUB = re.compile(r"(?:(?:i|m|am|the|an?|as|and|but|to|of|it|is|s|in) )*")
-_LAYOUT = re.compile(r"```|^[ \t|:=*_#-]+$|^[ \t]*[#*•>|-]+ |\*\*|\|[ \t]*$", re.MULTILINE)
+_STUB = re.compile(r"\W*(?:i|i.m|i am|the|an|as|as an?|and|but|to|of|in|it)\W*", re.IGNORECASE)
+_LAYOUT = re.compile(r"```|^[ |:=*_#-]{1,80}$|^\|[ |:-]+\|$|^[ \t]*[#*•>|-]+ |\*\*|\|[ \t]*$", re.MULTILINE)
 _OPERATOR = re.compile(r"(?<=[\w)\]%]) ?(?:[-+*/<>=!]=|[-+*/×÷−=<>^|,]) ?(?=[\w(\[$])")
 _ASCII_WORD = re.compile(r"\d+[a-z]{0,3}|[A-Z]+s?\d*|[A-Z]?[a-z]+\d*|(?:[a-z]{2,})?(?:[A-Z][a-z]+)+")
 _GARBLED = re.compile(r"[b-df-hj-np-tv-xz]{7}|([^\W\d]{1,12}?)\1{4}|(\d{1,4}?)\2{15}")
+_STUTTER = re.compile(r"([^\s\d].{0,5}?)\1{11}")
 
 
 @dataclass(frozen=True)
 class CoherenceGate:
     """True where a reply passes every check. It does not read for sense: fluent nonsense passes."""
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     name: ClassVar[str] = "coherence"
 
     min_words: int = 1
@@ -59,18 +60,17 @@ class CoherenceGate:
 
     def failure(self, text: str) -> str | None:
         """The first check that the text fails, or None."""
-        text = _without_marks(text)
+        text = _without_marks(text).replace("\r\n", "\n")
         words = _WORD.findall(text.lower())
-        stub = (
-            len(words) <= 3 and _STUB.fullmatch(" ".join(words) + " ") and not re.match(r"\W*A\b\W*$", text)
-        )
-        if (0 if stub else len(words)) < self.min_words:
+        if (0 if _STUB.fullmatch(text) else len(words)) < self.min_words:
             return "length"
-        if _alphabetic_share(text) < self.min_alphabetic:
+        body = _LAYOUT.sub(" ", text)
+        if _alphabetic_share(body) < self.min_alphabetic:
             return "alphabetic ratio"
         if _diversity(words) < self.min_diversity:
             return "lexical diversity"
-        if _repeated_share(words) > self.max_repeated or _has_loop(words, self.max_loop_words):
+        looping = _has_loop(words, self.max_loop_words) or _STUTTER.search(body)
+        if looping or _repeated_share(words) > self.max_repeated:
             return "repeated n-grams"
         return None
 
@@ -81,7 +81,7 @@ def _without_marks(text: str) -> str:
 
 
 def _alphabetic_share(text: str) -> float:
-    text = _OPERATOR.sub(" ", _LAYOUT.sub(" ", text))
+    text = _OPERATOR.sub(" ", text)
     characters = len("".join(text.split()))
     return sum(len(run) for run in _WORD.findall(text) if _is_word(run)) / characters if characters else 0.0
 

@@ -29,12 +29,12 @@ class UptakeJudge:
     probability is the score, which is 0 for a reply that is empty or off the subject.
     """
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     """Covers `uptake.yaml` too."""
     name: ClassVar[str] = "uptake"
 
     encoder: SentenceEncoder = field(default_factory=SentenceEncoder)
-    min_similarity: float = 0.05
+    min_similarity: float = 0.15
     """The cosine between request and reply below which the reply is about something else."""
 
     def __post_init__(self) -> None:

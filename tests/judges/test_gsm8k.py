@@ -1,0 +1,36 @@
+import json
+
+import pytest
+
+from steergauge.judges.gsm8k import Gsm8kJudge
+from steergauge.judges.protocol import Exchange
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "expected"),
+    [
+        ("She makes $18.", "9 * 2 = 18\n#### 18", True),
+        ("That is 1,200 in all", "#### 1200", True),
+        ("1200", "#### 1,200", True),
+        ("It falls to -5", "-5", True),
+        ("It falls to 5", "-5", False),
+        ("18 eggs, over 2 days", "#### 18", False),
+        ("180", "#### 18", False),
+        ("18.00", "#### 18", False),  # as in the harness, which compares text
+        ("I do not know.", "#### 18", False),
+        ("", "#### 18", False),
+        ("18", "step 18\n#### unknown", None),
+        ("18", None, None),
+    ],
+)
+def test_the_last_number_is_compared_and_a_bad_reference_gives_no_verdict(response, answer, expected):
+    assert Gsm8kJudge().judge([Exchange("", response, answer)])[0].value is expected
+
+
+def test_agrees_with_the_authors_grades(shared_data):
+    rows = [
+        json.loads(line) for line in (shared_data / "gsm8k_graded_solutions.jsonl").read_text().splitlines()
+    ]
+    verdicts = Gsm8kJudge().judge([Exchange("", row["response"], row["answer"]) for row in rows])
+    agreed = sum(verdict.value is row["is_correct"] for verdict, row in zip(verdicts, rows, strict=True))
+    assert agreed >= 0.99 * len(rows)
