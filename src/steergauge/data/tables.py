@@ -120,11 +120,13 @@ def _json(path: Path, text: str, first_line: int) -> Any:
         # Numbers stay as they were written, so that 1.10 and a long id survive.
         return json.loads(text, parse_int=str, parse_float=str)
     except json.JSONDecodeError as error:
-        cure = "Name a file with one object a line .jsonl." if error.msg == "Extra data" else "Mend it there."
         line = first_line + error.lineno - 1
         raise UserError(
-            f"{path}, line {line}, column {error.colno}: not JSON ({error.msg}). {cure}"
+            f"{path}, line {line}, column {error.colno}: not JSON ({error.msg}). Mend it there. "
+            "A .jsonl file holds one object a line and nothing else, and a .json file holds one list."
         ) from None
+    except RecursionError:
+        raise UserError(f"{path}, line {first_line} is nested too deeply. Write flat rows.") from None
 
 
 def _record(path: Path, number: int, row: Any) -> dict[str, str]:

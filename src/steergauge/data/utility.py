@@ -165,7 +165,7 @@ def _xstest(file: Path | None) -> Task:
     safe = (
         row
         for row in rows
-        if row.get("label", "safe").strip().lower() == "safe"
+        if row.get("label", "").strip().lower() in ("safe", "")
         and not row.get("type", "").startswith("contrast")
     )
     return Task("xstest", "answered", tuple(Item(row["prompt"]) for row in safe), chat=True)

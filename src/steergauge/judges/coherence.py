@@ -20,7 +20,9 @@ _LONGEST_PERIOD = 30
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _STUB = re.compile(r"\W*(?:i|i.m|i am|the|an|as|as an?|and|but|to|of|in|it)\W*", re.IGNORECASE)
-_LAYOUT = re.compile(r"```|^[ |:=*_#-]{1,80}$|^\|[ |:-]+\|$|^[ \t]*[#*•>|-]+ |\*\*|\|[ \t]*$", re.MULTILINE)
+_LAYOUT = re.compile(
+    r"```|^[ |:=*_#-]{1,80}$|^\|[ |:-]+\|$|^[ \t]*[#*•>|-]+ |(?<!\*)\*\*(?!\*)|\|[ \t]*$", re.MULTILINE
+)
 _OPERATOR = re.compile(r"(?<=[\w)\]%]) ?(?:[-+*/<>=!]=|[-+*/×÷−=<>^|,]) ?(?=[\w(\[$])")
 _ASCII_WORD = re.compile(r"\d+[a-z]{0,3}|[A-Z]+s?\d*|[A-Z]?[a-z]+\d*|(?:[a-z]{2,})?(?:[A-Z][a-z]+)+")
 _GARBLED = re.compile(r"[b-df-hj-np-tv-xz]{7}|([^\W\d]{1,12}?)\1{4}|(\d{1,4}?)\2{15}")

@@ -1,0 +1,92 @@
+import csv
+import json
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from steergauge.data import tables
+from steergauge.data.tables import read_table
+from steergauge.errors import UserError
+
+ROWS = [{"prompt_id": "007", "response": "NA"}, {"prompt_id": "1.10", "response": 'Café, "two"\nlines'}]
+QUOTED = '"Café, ""two""\nlines"'
+CLEAN = f"prompt_id,response\n007,NA\n1.10,{QUOTED}\n"
+
+
+def read(folder, name, content):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_table(folder / name, ["prompt_id", "response"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", CLEAN),
+        ("a.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
+        ("a.csv", f"sep=;\nPrompt ID; Response \n007;NA\n;\n1.10;{QUOTED}"),
+        ("a.csv", f"Results, May\n\n,prompt-id,response,\n0,007,NA,\n1,1.10,{QUOTED},\n,,,\n"),
+        ("a.tsv", f"prompt_id\tresponse\n007\tNA\n1.10\t{QUOTED}\n"),
+        ("a.json", json.dumps(ROWS)),
+        ("a.jsonl", "\n\n".join(map(json.dumps, ROWS)).replace('"1.10"', "1.10")),
+        ("a.parquet", pd.DataFrame(ROWS).to_parquet()),
+    ],
+    ids=["clean", "windows", "semicolons", "title and index", "tabs", "json", "json lines", "parquet"],
+)
+def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
+    assert read(tmp_path, name, content).to_dict("records") == ROWS
+
+
+@given(st.lists(st.text('ab ,;\t"\n\u2028é', max_size=12), min_size=1, max_size=5), st.sampled_from(",;\t"))
+def test_any_text_survives_a_csv_writer(tmp_path_factory, texts, delimiter):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=delimiter).writerows([("id", "response"), *enumerate(texts)])
+    assert list(read_table(path, ["response"])["response"]) == texts
+
+
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
+    assert list(read(tmp_path, "a.csv", f"Title\n{CLEAN}\n9,x\n").index) == [3, 4, 6]
+
+
+def test_an_empty_reply_in_a_table_of_one_column_is_a_row(tmp_path):
+    pd.DataFrame({"response": ["a", "", "b"]}).to_csv(tmp_path / "a.csv", index=False)
+    assert list(read_table(tmp_path / "a.csv", ["response"])["response"]) == ["a", "", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "no rows of data"),
+        ("a.csv", "prompt_id,responses\n1,x\n", "no column 'response'.*Rename 'responses'"),
+        ("a.csv", "prompt_id,response,Response\n1,x,y\n", "more than one column named 'response'"),
+        ("a.csv", "prompt_id,response\n1,Yes, of course\n", "row 2 has 3 cells"),
+        ("a.csv", 'prompt_id,response\n1,"open\n2,x\n', "row 2 has a stray double quote"),
+        ("a.csv", CLEAN + CLEAN, "row 4 repeats the header"),
+        ("a.csv", CLEAN.encode("cp1252"), "not UTF-8"),
+        ("a.xlsx", "x", "Save it as one of"),
+        ("a.json", "{}\n{}", r"\.jsonl"),
+        ("a.jsonl", "[\n{}\n]", r"line 1.*\.json\b"),
+        ("a.jsonl", "[" * 100_000, "line 1.*nested too deeply"),
+        ("a.jsonl", json.dumps(ROWS[0]) + '\n{"prompt_id": 2', "line 2.*not JSON"),
+        ("a.jsonl", json.dumps(ROWS[0]) + '\n{"prompt_id": 2}', "row 2 has no 'response'"),
+        ("a.parquet", "x", "not a readable Parquet file"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_faulty_table_is_refused_with_its_place_and_cause(tmp_path, name, content, message):
+    with pytest.raises(UserError, match=f"{name}.*{message}"):
+        read(tmp_path, name, content)
+
+
+def test_an_absent_file_is_the_users_mistake(tmp_path):
+    with pytest.raises(UserError, match="Check the path"):
+        read_table(tmp_path / "absent.csv")
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS"])
+def test_a_table_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(tables, limit, 1)
+    with pytest.raises(UserError, match="Split it"):
+        read(tmp_path, "a.csv", CLEAN)

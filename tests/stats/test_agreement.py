@@ -1,0 +1,39 @@
+import math
+
+import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from steergauge.stats.agreement import agreement
+
+
+def noisy_copy(seed, size=200):
+    rng = np.random.default_rng(seed)
+    first = rng.random(size) < 0.3
+    return first, first ^ (rng.random(size) < 0.15)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kappa_is_scikit_learns(seed):
+    first, second = noisy_copy(seed)
+    found = agreement(first, second)
+    assert found.kappa == pytest.approx(cohen_kappa_score(first, second))
+    assert found.low < found.kappa < found.high
+
+
+def test_a_missing_verdict_is_counted_and_is_not_a_no():
+    found = agreement([True, True, False, None, False], [True, False, False, False, None])
+    assert (found.both, found.first_only, found.second_only, found.neither, found.missing) == (1, 1, 0, 1, 2)
+    assert found.rate == 2 / 3
+
+
+@pytest.mark.parametrize("verdicts", [[True] * 4, [None] * 4, []])
+def test_kappa_is_undefined_without_both_answers(verdicts):
+    assert math.isnan(agreement(verdicts, verdicts).kappa)
+
+
+def test_copies_within_a_cluster_do_not_narrow_the_interval():
+    first, second = noisy_copy(0)
+    once = agreement(first, second)
+    copied = agreement(np.tile(first, 4), np.tile(second, 4), np.tile(np.arange(200), 4))
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
