@@ -57,13 +57,30 @@ def test_one_cluster_gives_no_interval():
         (-0.04, 0.04, 50, "ties"),
         (-0.04, 0.06, 50, "inconclusive"),
         (0.5, 0.9, 5, "inconclusive"),
-        (0, 0, 20, "inconclusive"),
-        (0, 0, 100, "ties"),
     ],
 )
 def test_an_interval_that_spans_zero_is_a_tie_only_inside_the_margin(low, high, clusters, expected):
-    assert outcome(Difference((low + high) / 2, low, high, clusters, clusters, 0), margin=0.05) == expected
+    assert (
+        outcome(Difference((low + high) / 2, low, high, clusters, clusters, 0, clusters), margin=0.05)
+        == expected
+    )
 
 
 def test_less_wins_where_less_is_better():
-    assert outcome(Difference(-0.2, -0.3, -0.1, 50, 50, 0), 0.05, higher_is_better=False) == "wins"
+    assert outcome(Difference(-0.2, -0.3, -0.1, 50, 50, 0, 50), 0.05, higher_is_better=False) == "wins"
+
+
+@pytest.mark.parametrize(
+    ("gained", "prompts", "expected"),
+    [
+        (0, 20, "inconclusive"),
+        (0, 60, "ties"),
+        (1, 60, "inconclusive"),
+        (1, 100, "ties"),
+        (5, 60, "inconclusive"),
+        (6, 60, "wins"),
+    ],
+)
+def test_a_handful_of_differences_wins_only_where_the_sign_test_agrees(gained, prompts, expected):
+    assert outcome(paired_difference(np.arange(prompts) < gained, np.zeros(prompts)), 0.05) == expected
+    assert (expected == "wins") == (gained > 0 and stats.binomtest(gained, gained).pvalue < 0.05)

@@ -40,8 +40,8 @@ def compare(
         logger.warning("Left out for lack of a value: %d of %d pairs.", result.missing, len(pairs.a))
     if result.clusters < MIN_CLUSTERS:
         logger.warning("Too few clusters (%d) for an interval that can be trusted.", result.clusters)
-    elif result.low == result.high:
-        logger.warning("Every cluster has the same difference, so the interval understates the uncertainty.")
+    elif result.differing < MIN_CLUSTERS or result.low == result.high:
+        logger.warning("The clusters' differences are nearly all alike, so the interval is too narrow.")
     if as_json:
         typer.echo(
             json.dumps({key: None if math.isnan(value) else value for key, value in asdict(result).items()})

@@ -1,6 +1,7 @@
 """How far two sets of yes-or-no verdicts agree."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,8 +34,8 @@ class Agreement:
 
 
 def agreement(
-    first: ArrayLike,
-    second: ArrayLike,
+    first: ArrayLike | Sequence[bool | None],
+    second: ArrayLike | Sequence[bool | None],
     clusters: ArrayLike | None = None,
     *,
     resamples: int = 2000,

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, stdtrit
+from scipy.special import betaincinv, ndtr, stdtrit
 
 RESAMPLES = 10_000
 LEVEL = 0.95
@@ -32,6 +32,8 @@ class Difference:
     clusters: int
     missing: int
     """How many pairs were left out for lack of a value."""
+    differing: int
+    """How many clusters favour one side or the other."""
 
 
 def paired_difference(
@@ -47,10 +49,11 @@ def paired_difference(
     known = ~np.isnan(differences)
     n, missing = int(known.sum()), int((~known).sum())
     if not n:
-        return Difference(math.nan, math.nan, math.nan, 0, 0, missing)
+        return Difference(math.nan, math.nan, math.nan, 0, 0, missing, 0)
     totals = cluster_totals(np.column_stack([differences, np.ones(known.size)]), clusters, known)
     low, high = cluster_interval(totals, lambda sums: sums[0] / sums[1], resamples=resamples, seed=seed)
-    return Difference(float(totals[:, 0].sum() / n), low, high, n, len(totals), missing)
+    differing = int(np.count_nonzero(totals[:, 0]))
+    return Difference(float(totals[:, 0].sum() / n), low, high, n, len(totals), missing, differing)
 
 
 def cluster_totals(values: np.ndarray, clusters: ArrayLike | None, keep: np.ndarray) -> np.ndarray:
@@ -90,9 +93,12 @@ def outcome(difference: Difference, margin: float, *, higher_is_better: bool = T
     low, high = difference.low, difference.high
     if difference.clusters < MIN_CLUSTERS:
         return "inconclusive"
+    inside = -margin <= low and high <= margin
+    if difference.differing < MIN_CLUSTERS:
+        # Resampling so few differences understates what may have been missed. The exact bound on the share
+        # of clusters that differ does not: with none, it is the rule of three.
+        most = betaincinv(difference.differing + 1, difference.clusters - difference.differing, LEVEL)
+        return "ties" if inside and most <= margin else "inconclusive"
     if low > 0 or high < 0:
         return "wins" if (low > 0) == higher_is_better else "loses"
-    if low == high:
-        # No pair differed, so resampling cannot widen the interval. The rule of three bounds what was missed.
-        return "ties" if 3 / difference.clusters <= margin else "inconclusive"
-    return "ties" if -margin <= low and high <= margin else "inconclusive"
+    return "ties" if inside else "inconclusive"
