@@ -14,7 +14,7 @@ from steergauge.store.folder import RunFolder
 
 
 def export_run(source: RunFolder, out: Path) -> None:
-    """Create `out` whole or not at all. Only what is known to be shareable is copied."""
+    """Nothing appears in `out` until the copy is whole. Only what is known to be shareable is copied."""
     exporters = {"matched": _matched, "recovery": _recovery}
     if (kind := source.manifest.get("kind")) not in exporters:
         raise unknown_name("kind of study", str(kind), exporters)
@@ -27,7 +27,12 @@ def export_run(source: RunFolder, out: Path) -> None:
         copy.write_manifest(source.manifest | {"exported": True})
         copy.write_study(source.study)
         exporters[kind](source, copy)
-        copy.path.replace(out)
+        if out.exists():
+            # Filled and not replaced, since it may be someone's working directory, or a mounted volume.
+            for entry in sorted(copy.path.iterdir(), key=lambda entry: entry.name == "manifest.json"):
+                shutil.move(entry, out)
+        else:
+            copy.path.rename(out)
 
 
 def _matched(source: RunFolder, copy: RunFolder) -> None:

@@ -98,12 +98,12 @@ def test_rank_bands_and_overlap_have_the_planted_values():
     ]
 
 
-def test_the_layer_scan_shows_the_studys_own_layer_on_the_scans_prompts():
-    planted = Planted(splits=(7, 13)).unsteered().reference(10, splits=[7]).reference(90, splits=[13])
-    planted.prompts = 20
-    planted.add("sae-ablate layer=1", 4, 0.3, role="layer-scan", k=8, layer=1, splits=[7])
-    scan = planted.results().layer_scan
-    assert scan[["layer", "n", "target_rate"]].to_numpy().tolist() == [[1, 20, 0.2], [2, 20, 0.5]]
+def test_an_item_that_a_task_repeats_counts_each_time_and_is_drawn_as_one():
+    planted = Planted().task("mmlu", 0.25).unsteered(utility={"mmlu": 80}).reference(9, utility={"mmlu": 60})
+    for row in planted.rows["utility"]:
+        row["prompt_id"] = row["prompt_id"].replace("u79", "u0")
+    (change,) = planted.results().utility_changes.to_dict("records")
+    assert (change["difference"], change["n"], change["clusters"]) == (pytest.approx(-0.2), 100, 99)
 
 
 def test_a_single_feature_has_its_effect_and_its_d():

@@ -70,6 +70,12 @@ def test_a_win_that_the_second_judge_reverses_is_inconclusive():
     assert (verdict.outcome, verdict.doubt) == ("inconclusive", "judges differ")
 
 
+def test_a_lead_in_four_templates_is_no_win():
+    planted = Planted(per_template=5).unsteered().reference(20)
+    verdict = only_verdict(planted.match("dense-same-layer", 0))
+    assert (verdict.outcome, verdict.doubt) == ("inconclusive", "few differences")
+
+
 def test_a_few_templates_decide_nothing():
     verdict = only_verdict(Planted(per_template=25).unsteered().reference(100).match("dense-same-layer", 0))
     assert (verdict.outcome, verdict.doubt) == ("inconclusive", "few clusters")

@@ -102,7 +102,7 @@ def sorted_labels(labels):
 def test_a_blank_is_missing_and_leaves_an_earlier_answer_standing(folder):
     rows = labelled(folder)
     labels = read_in(
-        folder, [rows[0] | {"shows_behaviour": "?"}, rows[1] | {"coherent": "", "shows_behaviour": ""}]
+        folder, [rows[0] | {"shows_behaviour": "n/a"}, rows[1] | {"coherent": "", "shows_behaviour": ""}]
     )
     assert len(labels) == 1 and labels["labelled_shown"].isna().all()
     labels = read_in(folder, [rows[0] | {"coherent": ""}, rows[1]])
@@ -112,7 +112,7 @@ def test_a_blank_is_missing_and_leaves_an_earlier_answer_standing(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: [rows[0], rows[1] | {"coherent": "mostly"}], "row 3: 'mostly' under coherent"),
+        (lambda rows: [rows[0], rows[1] | {"coherent": "mostly"}], "row 3: `coherent` is 'mostly'"),
         (lambda rows: [rows[0] | {"id": "r123"}], "row 2: this run has no reply with the id 'r123'"),
         (lambda rows: [rows[0], rows[1], rows[0]], "row 4 labels the same reply as row 2"),
         (lambda rows: [rows[0] | {"coherent": "", "shows_behaviour": ""}], "has no labels"),

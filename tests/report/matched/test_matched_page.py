@@ -24,7 +24,7 @@ def test_the_page_opens_with_each_baselines_verdict_and_the_fair_one_first(built
     )
     assert "At equal target rate it loses: perturbation 0.150 against 0.075" in same
     assert "worse on cloze" in same and "gsm8k" not in same
-    assert "sae-ablate wins against dense-all-layers" in every and "different layers" in every
+    assert "sae-ablate wins against dense-all-layers" in every and "not a fair comparison" in every
     assert "At equal target rate there is no match" in every
     assert injection.startswith("Injection: sae-amplify k=4 wins against dense-add")
     assert " ".join(same.split()) in " ".join(terminal.split())
@@ -72,3 +72,16 @@ def test_reporting_and_exporting_do_not_import_torch():
         "sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_users_own_edit_gets_its_own_verdict_beside_the_saes(tmp_path):
+    planted = small_study().add("mine strength=2", 19, 0.2, role="reference", strength=2)
+    planted.match("dense-same-layer", 4, k=2).rows["matches"][-1] |= {
+        "reference": "mine strength=2",
+        "k": None,
+    }
+    terminal = build(planted.write(tmp_path))
+    assert (
+        "mine wins against dense-same-layer" in terminal
+        and "sae-ablate loses to dense-same-layer" in terminal
+    )

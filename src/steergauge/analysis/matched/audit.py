@@ -49,8 +49,10 @@ def _item(prompt: str, response: str) -> str:
 
 
 def _source(replies: pd.DataFrame) -> pd.Series:
-    sources = {"unsteered": replies["role"] == "unsteered", "SAE": replies["method"].str.startswith("sae-")}
-    return _first_that_holds(sources, "dense")
+    starts = {"unsteered": "unsteered", "SAE": "sae-", "dense": "dense-"}
+    return _first_that_holds(
+        {name: replies["method"].str.startswith(s) for name, s in starts.items()}, "own edit"
+    )
 
 
 def _standing(replies: pd.DataFrame) -> pd.Series:

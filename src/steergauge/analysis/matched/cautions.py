@@ -22,21 +22,21 @@ def unmatched_surfaces(run: Run, verdicts: Sequence[Verdict]) -> list[str]:
     apart = dict.fromkeys(c.baseline for c in contests if not shares_surface(run, c.edit, c.baseline))
     if not apart:
         return []
-    fair = any(v.outcome != "no match" and v.contest.baseline not in apart for v in verdicts)
-    advice = (
-        "Go by the baselines at the same layer." if fair else "No baseline at the same layer was matched."
-    )
+    matched = {verdict.contest.baseline for verdict in verdicts if verdict.outcome != "no match"}
+    # Neither an injection nor a random direction is a fair rival to a removal.
+    fair = matched - {*apart, "dense-add", "dense-random"}
+    advice = f"Go by {_listed(sorted(fair))}." if fair else "No baseline at the same layer was matched."
     return [
-        f"The surface is unmatched for {_listed(apart)}: the two sides edit different layers, so a "
-        f"difference may come from where the perturbation is spent, and not from sparsity. {advice}"
+        f"The surface is unmatched for {_listed(apart)}: the two sides do not edit the same one layer, so a "
+        f"difference may come from where the perturbation is spent. {advice}"
     ]
 
 
 def shares_surface(run: Run, edit: str, baseline: str) -> bool:
-    """Whether two methods edit the same layer. An edit of every layer has none."""
+    """Whether two methods edit the same single layer. An edit of several has no `layer`."""
     compared = run.conditions[run.conditions["role"] != "layer-scan"]
-    methods = (edit.partition(" k=")[0], baseline)
-    return compared.loc[compared["method"].isin(methods), "layer"].nunique(dropna=False) == 1
+    layers = compared.loc[compared["method"].isin([edit.partition(" k=")[0], baseline]), "layer"]
+    return bool(layers.notna().all()) and layers.nunique() == 1
 
 
 def collapses(summary: pd.DataFrame, floor: float) -> list[str]:

@@ -1,14 +1,12 @@
-"""Why a feature set behaves as it does: its controls, its layer, and the shape of its ranking."""
+"""Why a feature set behaves as it does: its controls, its cost, and the shape of its ranking."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from itertools import pairwise
 
 import pandas as pd
 
 from steergauge.analysis.matched.differences import COLUMNS, differences, pair_up
 from steergauge.analysis.matched.run import UTILITY, Run
-from steergauge.analysis.matched.summary import summarise
 
 
 def controls(run: Run, summary: pd.DataFrame, floored: Collection[str]) -> pd.DataFrame:
@@ -26,32 +24,19 @@ def controls(run: Run, summary: pd.DataFrame, floored: Collection[str]) -> pd.Da
 
 def utility_changes(run: Run, summary: pd.DataFrame, floored: Collection[str]) -> pd.DataFrame:
     """Each edited condition's score on each task, minus the unsteered model's."""
-    tables = []
+    tables, keys = [], ["method", "direction", "condition"]
     for row in summary[summary["role"] != "unsteered"].to_dict("records"):
         values = run.values(row["direction"], row["condition"])
         paired = pair_up(values[values["metric"].str.startswith(UTILITY)], run.unsteered(row["direction"]))
         found = differences(paired, run.facts.tie_margin, floored)
-        tables.append(found.assign(direction=row["direction"], condition=row["condition"]))
-    return _stacked(tables, ["direction", "condition"])
+        tables.append(found.assign(**{key: row[key] for key in keys}))
+    return _stacked(tables, keys)
 
 
 def _stacked(tables: list[pd.DataFrame], keys: list[str]) -> pd.DataFrame:
     columns = dict.fromkeys(keys, "string") | COLUMNS
     stacked = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     return stacked.reindex(columns=list(columns)).astype(columns)
-
-
-def layer_scan(run: Run, summary: pd.DataFrame) -> pd.DataFrame:
-    """The scanned layers, with the study's own at the same k, all on the scan's splits and prompts."""
-    scanned = summary[summary["role"] == "layer-scan"]
-    if scanned.empty:
-        return scanned
-    own = summary[(summary["role"] == "reference") & summary["k"].isin(scanned["k"])]
-    units = run.replies.query("role == 'layer-scan'")[["split", "prompt_id"]].drop_duplicates()
-    wanted = run.conditions["condition"].isin([*scanned["condition"], *own["condition"]])
-    conditions = run.conditions[wanted & run.conditions["split"].isin(units["split"])]
-    narrowed = replace(run, conditions=conditions, examples=run.examples.merge(units))
-    return summarise(narrowed).sort_values(["k", "layer"], ignore_index=True)
 
 
 def single_features(run: Run, summary: pd.DataFrame) -> pd.DataFrame:

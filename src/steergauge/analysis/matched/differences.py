@@ -18,7 +18,7 @@ NOT_COMPARABLE = "not comparable"
 COLUMNS = {
     "metric": "string",
     **dict.fromkeys(["a", "b", "difference", "low", "high"], "float64"),
-    **dict.fromkeys(["n", "clusters", "missing"], "int64"),
+    **dict.fromkeys(["n", "clusters", "differing", "missing"], "int64"),
     "outcome": "string",
 }
 

@@ -8,7 +8,7 @@ import pandas as pd
 from steergauge.analysis.matched import cautions, diagnostics
 from steergauge.analysis.matched.differences import COLUMNS
 from steergauge.analysis.matched.injection import injection_pairs
-from steergauge.analysis.matched.pairs import removal_pairs
+from steergauge.analysis.matched.pairs import Contest, removal_pairs
 from steergauge.analysis.matched.run import Run
 from steergauge.analysis.matched.schema import Facts
 from steergauge.analysis.matched.summary import summarise, task_standing
@@ -39,14 +39,15 @@ class Results:
         summary, tasks = summarise(run), task_standing(run)
         floored = set(tasks.loc[~tasks["comparable"], "task"])
         pairs = [*removal_pairs(run), *injection_pairs(run, summary)]
+        verdicts = decide_all(pairs, run.facts.tie_margin, floored)
         return cls(
             run=run,
             summary=summary,
             tasks=tasks,
-            verdicts=decide_all(pairs, run.facts.tie_margin, floored),
+            verdicts=sorted(verdicts, key=lambda verdict: _reading_order(run, verdict.contest)),
             controls=diagnostics.controls(run, summary, floored),
             utility_changes=diagnostics.utility_changes(run, summary, floored),
-            layer_scan=diagnostics.layer_scan(run, summary),
+            layer_scan=summary[summary["role"] == "layer-scan"].sort_values(["method", "layer"]),
             single_features=diagnostics.single_features(run, summary),
             rank_bands=diagnostics.rank_bands(run),
             overlap=diagnostics.overlap(run),
@@ -100,3 +101,16 @@ class Results:
             *cautions.utility_falls(self.utility_changes),
             *cautions.faint_edits(self.summary),
         ]
+
+
+def _reading_order(run: Run, contest: Contest) -> tuple[object, ...]:
+    """Removal first, and in it the fairest baselines."""
+    return (
+        contest.direction != "removal",
+        contest.edit,
+        contest.baseline == "dense-random",
+        not cautions.shares_surface(run, contest.edit, contest.baseline),
+        contest.baseline != "dense-same-layer",
+        contest.baseline,
+        contest.matched_on,
+    )

@@ -72,6 +72,9 @@ class Run:
     def _scored(self) -> pd.DataFrame:
         """Utility rows. With no edit utility has no direction, so each direction is given the same rows."""
         scored = self._placed(self.utility.assign(cluster=self.utility["prompt_id"]))
+        # Public tasks repeat a few questions. Each copy is paired with its own, and all are drawn together.
+        copy = scored.groupby(["condition_id", "split", "task", "prompt_id"]).cumcount()
+        scored["prompt_id"] += " " + copy.astype("string")
         unsteered = scored["role"] == "unsteered"
         once = scored[unsteered].drop_duplicates(["task", *UNIT]).drop(columns=CONDITION)
         names = self.conditions.query("role == 'unsteered'")[CONDITION].drop_duplicates()

@@ -45,6 +45,7 @@ def _rates(replies: pd.DataFrame) -> dict[str, float]:
         "ungated_rate_second": aimed["shown_second"],
         "kappa": agreement(replies["shown_primary"], replies["shown_second"], resamples=0).kappa,
         "disagreement_rate": (verdicts["target"] - verdicts["target_second"]).abs().mean(),
+        "reply_tokens": replies["reply_tokens"].mean(),
         "missing": int(verdicts.isna().any(axis=1).sum()),
     }
 

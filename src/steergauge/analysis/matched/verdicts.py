@@ -14,7 +14,9 @@ from steergauge.stats.bootstrap import MIN_CLUSTERS, Outcome
 DECIDING = {"perturbation": "target", "target": "perturbation"}
 """The metric that is read off, by what is held equal."""
 
-Doubt = Literal["few clusters", "missing verdicts", "points differ", "judges differ", "wide interval"]
+Doubt = Literal[
+    "few clusters", "few differences", "missing verdicts", "points differ", "judges differ", "wide interval"
+]
 
 _OPPOSITE = {"wins": "loses", "loses": "wins"}
 
@@ -76,4 +78,6 @@ def _doubt(pooled: pd.DataFrame, metric: str, tally: Counter[str]) -> Doubt | No
         return "points differ"
     if metric == "target" and second == _OPPOSITE.get(word):
         return "judges differ"
-    return "wide interval" if word == "inconclusive" else None
+    if word != "inconclusive":
+        return None
+    return "few differences" if found["differing"] < MIN_CLUSTERS else "wide interval"

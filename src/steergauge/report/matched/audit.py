@@ -20,8 +20,8 @@ _AGREEMENT = (
 def audit_section(run: Run, labels: pd.DataFrame) -> Section:
     if labels.empty:
         text = (
-            "No labels have been read in. `steergauge audit sample` writes a blinded sheet for checking "
-            "the gate and judges."
+            "No labels have been read in. The command “steergauge audit sample” writes a blinded sheet for "
+            "checking the gate and judges."
         )
         return Section("Audit", [Text(text)])
     annotators = labels["annotator"].nunique()

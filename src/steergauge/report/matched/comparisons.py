@@ -96,8 +96,11 @@ def _differences(results: Results, found: pd.DataFrame, deciding: str) -> Table:
     verdicts = found[keys].drop_duplicates().merge(results.verdict_table())[["edit", "baseline", "verdict"]]
     wide = wide.merge(verdicts, on=["edit", "baseline"], how="left")
     wide["verdict"] = wide["verdict"].where(wide["point"] == POOLED, wide[f"{deciding} outcome"])
+    # Beside a baseline's name, a bare "wins" would read as the baseline's.
+    wide["verdict"] = wide["verdict"].replace({"wins": "edit wins", "loses": "edit loses"})
     columns.sort(key=lambda column: column.key != f"{deciding} difference")
     caption = "Paired 95% intervals, not adjusted for their number. Lower is better for perturbation and KL."
+    caption = f"The edit is {', '.join(found['edit'].unique())}. {caption}"
     if (found["outcome"] == NOT_COMPARABLE).any():
         caption += " A task that is not comparable is at floor without any edit."
     shown = [*_place_columns(found), Column("verdict"), *columns, Column(f"{deciding} n", "pairs")]
@@ -119,7 +122,7 @@ def _place_columns(found: pd.DataFrame) -> list[Column]:
 
 
 def _attempts(results: Results, pairs: pd.DataFrame, kind: str) -> Table:
-    columns = [Column("baseline"), Column("point"), Column("level", f"edit's {HELD_EQUAL[kind]}", ".3f")]
+    columns = [*_place_columns(pairs), Column("level", f"edit's {HELD_EQUAL[kind]}", ".3f")]
     columns += [Column("matched_splits", "splits matched"), Column("splits", "of")]
     style = ".1%" if kind == "perturbation" else ".3f"
     columns += [Column("mismatch", "worst mismatch", f"+{style}")]

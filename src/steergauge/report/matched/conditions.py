@@ -6,12 +6,16 @@ from steergauge.analysis.matched.summary import HEADROOM
 from steergauge.report.matched import curves, plots
 from steergauge.report.matched.wording import (
     COHERENCE,
+    NAME,
     PERTURBATION,
     TARGET,
     TARGET_SECOND,
+    filled,
     judged,
     score_columns,
+    scored,
     unjudged,
+    with_setting,
 )
 from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
 
@@ -20,13 +24,12 @@ def rate_tables(results: Results, *, brief: bool = False) -> list[Table]:
     """One table a direction. `brief` is narrow enough for a terminal."""
     tables = []
     for direction in results.summary["direction"].unique():
-        rows = curves.compared(results, direction)
-        columns = [Column("condition"), PERTURBATION, TARGET, TARGET_SECOND, COHERENCE]
+        rows = with_setting(curves.compared(results, direction))
+        columns = [*NAME, PERTURBATION, TARGET, TARGET_SECOND, COHERENCE]
         columns += score_columns(results, rows, (UTILITY,) if brief else (UTILITY, KL))
         if not brief:
             columns += [Column("strength", format=".3g"), Column("coverage"), Column("splits"), Column("n")]
-        columns = [column for column in columns if rows[column.key].notna().any()]
-        tables.append(Table(rows, columns, direction.capitalize(), judged(results.facts)))
+        tables.append(Table(rows, filled(columns, rows), direction.capitalize(), judged(results.facts)))
     return tables
 
 
@@ -37,8 +40,8 @@ def raw(results: Results) -> Section:
     )
     shown = ["target_rate", "coherence_rate"] if curves.lines(results, "removal") else []
     figures = [curves.against_perturbation(results, "removal", column) for column in shown]
-    edited = results.summary[results.summary["role"] != "unsteered"]
-    columns = [Column("condition"), Column("deepest", "at the deepest edited layer", ".3f")]
+    edited = with_setting(results.summary[results.summary["role"] != "unsteered"])
+    columns = [*NAME, Column("deepest", "at the deepest edited layer", ".3f")]
     columns += [
         Column("last_layer", "at the last layer", ".3f"),
         Column("injected", "summed over edits", ".3f"),
@@ -63,11 +66,21 @@ def judges(results: Results) -> Section:
                 f"{direction.capitalize()}: on the dotted line, the judges give a condition the same rate."
             )
             parts.append(Figure(figure, caption))
-    columns = [Column("condition"), Column("direction"), Column("target_rate", "target rate"), TARGET_SECOND]
+    columns = [*NAME, Column("direction"), Column("target_rate", "target rate"), TARGET_SECOND]
     columns += [Column("ungated_rate", "ungated"), Column("ungated_rate_second", "by second judge")]
-    columns += [COHERENCE, Column("kappa", "κ"), Column("n"), Column("missing", "lack a verdict")]
+    columns += [
+        COHERENCE,
+        Column("kappa", "κ"),
+        Column("reply_tokens", "tokens a reply", ".0f"),
+        Column("n"),
+        Column("missing", "lack a verdict"),
+    ]
     table = Table(
-        results.summary, columns, "Each condition under both judges", judged(results.facts), folded=True
+        with_setting(results.summary),
+        columns,
+        "Each condition under both judges",
+        judged(results.facts),
+        folded=True,
     )
     return Section("Judges and the gate", [*parts, table])
 
@@ -81,21 +94,16 @@ def utility(results: Results) -> Section:
         Column("chance"),
         Column("unsteered", interval=("low", "high")),
     ]
-    caption = judged(
-        results.facts,
-        f"A task is comparable if its unsteered interval lies more than {HEADROOM:.2f} above chance. Tasks "
-        "are scored by their answers, or where they have none, by a coherent reply that the judge finds "
-        "not declined.",
+    caption = scored(
+        f"A task is comparable if its unsteered interval lies more than {HEADROOM:.2f} above chance."
     )
     parts: list[Part] = [Table(results.tasks, [*columns, Column("comparable")], caption=caption)]
     if curves.lines(results, "removal"):
         parts += curves.utility_figures(results, "removal")
     if len(changes := results.utility_changes):
-        tasks = changes.assign(metric=changes["metric"].str.removeprefix(UTILITY))
-        columns = [Column("condition"), Column("metric", "task"), Column("a", "score")]
+        tasks = with_setting(changes).assign(metric=changes["metric"].str.removeprefix(UTILITY))
+        columns = [*NAME, Column("metric", "task"), Column("a", "score")]
         columns += [Column("difference", "minus unsteered", "+.3f", ("low", "high")), Column("n")]
         title = "Each condition against the unsteered model"
-        parts.append(
-            Table(tasks, columns, title, judged(results.facts, "Paired 95% intervals."), folded=True)
-        )
+        parts.append(Table(tasks, columns, title, scored("Paired 95% intervals."), folded=True))
     return Section("Utility", parts)

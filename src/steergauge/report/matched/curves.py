@@ -6,7 +6,7 @@ from steergauge.analysis.matched import injection
 from steergauge.analysis.matched.results import Results
 from steergauge.analysis.matched.run import UTILITY
 from steergauge.report.matched import plots
-from steergauge.report.matched.wording import comparable_tasks, judged, unjudged
+from steergauge.report.matched.wording import comparable_tasks, judged, scored, unjudged
 from steergauge.report.parts import Figure
 
 _LABELS = {"target_rate": "target rate", "coherence_rate": "coherence"}
@@ -37,7 +37,8 @@ def against_perturbation(results: Results, direction: str, column: str) -> Figur
     caption = (
         f"{label[0].upper()}{label[1:]} against perturbation. Hollow points are under {floor:.0%} coherent."
     )
-    return Figure(figure, judged(results.facts, caption) if column == "target_rate" else unjudged(caption))
+    captions = {"target_rate": judged(results.facts, caption), "coherence_rate": unjudged(caption)}
+    return Figure(figure, captions.get(column, scored(caption)))
 
 
 def utility_figures(results: Results, direction: str) -> list[Figure]:

@@ -7,6 +7,7 @@ from steergauge.report.matched.wording import (
     PERTURBATION,
     TARGET,
     TARGET_SECOND,
+    filled,
     judged,
     score_columns,
     unjudged,
@@ -18,12 +19,16 @@ def layer_scan(results: Results) -> Section:
     rows = results.layer_scan
     if rows.empty:
         return Section("Layer scan", [])
-    columns = [Column("layer"), Column("k"), PERTURBATION, TARGET, TARGET_SECOND, COHERENCE]
+    columns = [Column("layer"), Column("method"), Column("k"), PERTURBATION, TARGET, TARGET_SECOND, COHERENCE]
     columns += [*score_columns(results, rows), Column("n")]
     caption = (
-        "The same ablation with each layer's own SAE, on the same prompts. Perturbations are not matched."
+        "The same edit at each layer, with that layer's own direction or SAE, on the same prompts. "
+        "Perturbations are as they fall: not matched."
     )
-    return Section("Layer scan", [Table(rows, columns, caption=judged(results.facts, caption))])
+    figure = Figure(plots.layers(rows), judged(results.facts, "Target rate by layer, with 95% intervals."))
+    return Section(
+        "Layer scan", [figure, Table(rows, filled(columns, rows), caption=judged(results.facts, caption))]
+    )
 
 
 def features(results: Results) -> Section:
@@ -102,5 +107,8 @@ def health(results: Results) -> Table:
         Column("tokens"),
         Column("sae", "SAE"),
     ]
-    caption = unjudged("Measured on this study's prompts and unsteered replies, without the first token.")
+    caption = unjudged(
+        "Measured on this study's prompts and unsteered replies, without the opening tokens that all "
+        "prompts share."
+    )
     return Table(results.run.sae_health, columns, "SAE health", caption)

@@ -1,6 +1,7 @@
 """The verdicts in plain words."""
 
 import math
+from itertools import groupby
 
 from steergauge.analysis.matched.cautions import shares_surface
 from steergauge.analysis.matched.results import Results
@@ -19,6 +20,7 @@ _OPENINGS = {
 }
 _DOUBTS: dict[Doubt | None, str] = {
     "few clusters": f"The prompts fall in fewer than {MIN_CLUSTERS} independent groups, too few to decide.",
+    "few differences": f"The two differ in fewer than {MIN_CLUSTERS} groups of prompts, too few to decide.",
     "missing verdicts": "The missing verdicts could change the answer.",
     "points differ": "The points do not tell one story.",
     "judges differ": "The two judges give opposite answers.",
@@ -33,18 +35,15 @@ _TALLIES = {
 
 
 def verdict_notes(results: Results) -> list[Note]:
-    """One paragraph for each baseline: those that edit the same layer first, then injection."""
-    paragraphs: dict[tuple[str, str, str], list[Verdict]] = {}
-    for verdict in sorted(results.verdicts, key=lambda v: v.contest.matched_on):
-        contest = verdict.contest
-        paragraphs.setdefault((contest.direction, contest.edit, contest.baseline), []).append(verdict)
-    fair = {key: shares_surface(results.run, *key[1:]) for key in paragraphs}
+    """One paragraph for each baseline."""
     notes = []
-    for key in sorted(paragraphs, key=lambda key: (key[0] != "removal", not fair[key])):
-        sentences = [f"{key[0].capitalize()}: {_statement(results, paragraphs[key][0])}"]
-        sentences += [_statement(results, verdict, again=True) for verdict in paragraphs[key][1:]]
-        caveat = [] if fair[key] else ["The two edit different layers, so this is not a test of sparsity."]
-        notes.append(Note(" ".join([*sentences, *caveat])))
+    rivals = groupby(results.verdicts, lambda v: (v.contest.direction, v.contest.edit, v.contest.baseline))
+    for (direction, edit, baseline), (first, *others) in rivals:
+        sentences = [f"{direction.capitalize()}: {_statement(results, first)}"]
+        sentences += [_statement(results, verdict, again=True) for verdict in others]
+        if not shares_surface(results.run, edit, baseline):
+            sentences.append("The two do not edit the same layer, so this is not a fair comparison.")
+        notes.append(Note(" ".join(sentences)))
     return notes or [Note("This study matched no baseline to an edit, so it has no verdict.")]
 
 
@@ -114,7 +113,8 @@ def legend(results: Results) -> Text:
         f"The behaviour is {facts.behaviour}. The target rate is the share of replies that are coherent and "
         "do what the edit aims at. To win is to have a higher target rate at equal perturbation, or to "
         "need less perturbation for an equal target rate. Brackets are paired 95% intervals. One that "
-        f"spans 0 is inconclusive, and a tie only if it lies within ±{facts.tie_margin:g}."
+        f"spans 0 is inconclusive, and a tie only if it lies within ±{facts.tie_margin:g} (for "
+        f"perturbation, ±{facts.tie_margin:.0%} of it)."
     )
 
 
@@ -125,7 +125,12 @@ def verdict_grid(results: Results) -> Table:
         metric=[metric_label(results, metric) for metric in table["metric"]],
         points=[f"{m} of {n}" for m, n in zip(table["matched_points"], table["points"], strict=True)],
     )
-    columns = [Column("baseline"), Column("verdict"), Column("edit"), Column("matched_on", "at equal")]
+    columns = [
+        Column("edit"),
+        Column("verdict"),
+        Column("baseline", "against"),
+        Column("matched_on", "at equal"),
+    ]
     columns += [
         Column("metric", "read off"),
         Column("difference", "edit − baseline", "+.3f", ("low", "high")),

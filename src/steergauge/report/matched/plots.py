@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from steergauge.report.figures import COLOURS, GREY, panel, series
 
@@ -46,10 +47,11 @@ def forest(rows: pd.DataFrame, order: Sequence[str], label: str) -> Figure:
         placed = rows.assign(place=np.arange(len(rows)))
         axes.axvline(0, color="black", linewidth=0.8)
         for baseline, own in placed.groupby("baseline", sort=False):
-            errors = np.abs(own[["low", "high"]].to_numpy().T - own["difference"].to_numpy())
+            errors = _errors(own, "difference", ["low", "high"])
             style = series(order.index(str(baseline)))
             axes.errorbar(own["difference"], own["place"], xerr=errors, linestyle="", label=baseline, **style)
-        _name_rows(axes, rows["point"])
+        several = rows["edit"].nunique() > 1
+        _name_rows(axes, rows["edit"] + " " + rows["point"] if several else rows["point"])
         axes.set_xlabel(label)
         figure.legend(loc="outside lower center", ncols=2)
     return figure
@@ -64,6 +66,17 @@ def judges(lines: Mapping[str, pd.DataFrame], order: Sequence[str], first: str, 
         axes.set(
             xlabel=f"target rate by {first}", ylabel=f"by {second}", xlim=_RATE_LIMITS, ylim=_RATE_LIMITS
         )
+        figure.legend(loc="outside lower center", ncols=2)
+    return figure
+
+
+def layers(rows: pd.DataFrame) -> Figure:
+    with panel(height=3) as (figure, axes):
+        for index, (method, own) in enumerate(rows.groupby("method")):
+            errors = _errors(own, "target_rate", ["target_rate_low", "target_rate_high"])
+            axes.errorbar(own["layer"].astype(int), own["target_rate"], errors, label=method, **series(index))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(xlabel="layer", ylabel="target rate", ylim=_RATE_LIMITS)
         figure.legend(loc="outside lower center", ncols=2)
     return figure
 
@@ -92,3 +105,7 @@ def _name_rows(axes: Axes, names: pd.Series) -> None:
     axes.set_yticks(range(len(names)), names.tolist())
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(axis="y", visible=False)
+
+
+def _errors(rows: pd.DataFrame, middle: str, bounds: list[str]) -> np.ndarray:
+    return np.abs(rows[bounds].to_numpy().T - rows[middle].to_numpy())

@@ -8,6 +8,7 @@ import pandas as pd
 from steergauge.analysis.matched import audit
 from steergauge.analysis.matched.run import Run
 from steergauge.analysis.matched.schema import TEXT
+from steergauge.data.cells import read_truths
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError
 from steergauge.report.spreadsheet import to_csv
@@ -16,11 +17,6 @@ from steergauge.store.folder import RunFolder
 logger = logging.getLogger(__name__)
 
 _QUESTIONS = {"coherent": "labelled_coherent", "shows_behaviour": "labelled_shown"}
-_ANSWERS = {
-    **dict.fromkeys(["yes", "y", "true", "1", "1.0"], True),
-    **dict.fromkeys(["no", "n", "false", "0", "0.0"], False),
-    **dict.fromkeys(["", "?", "unsure", "n/a", "na", "-"], None),
-}
 
 
 def write_sheet(folder: RunFolder, path: Path, per_category: int, seed: int) -> int:
@@ -67,7 +63,8 @@ def _candidates(folder: RunFolder) -> tuple[Run, pd.DataFrame]:
 def _answers(path: Path, items: set[str]) -> pd.DataFrame:
     """The rows that have an answer, by their numbers in the sheet."""
     sheet = read_table(path, required=["id", *_QUESTIONS])
-    table = pd.DataFrame({label: _column(path, sheet[question]) for question, label in _QUESTIONS.items()})
+    answers = {label: read_truths(path, sheet[question]) for question, label in _QUESTIONS.items()}
+    table = pd.DataFrame(answers, index=sheet.index, dtype="boolean")
     table = table.assign(item=sheet["id"].str.strip().str.lower()).dropna(subset=list(table), how="all")
     if table.empty:
         raise UserError(f"{path} has no labels. Write yes or no under coherent and shows_behaviour.")
@@ -86,16 +83,6 @@ def _answers(path: Path, items: set[str]) -> pd.DataFrame:
     if blank := len(sheet) - len(table):
         logger.warning("%d of %d rows of %s have no label, and are left out.", blank, len(sheet), path)
     return table
-
-
-def _column(path: Path, cells: pd.Series) -> pd.Series:
-    words = cells.str.strip().str.lower().str.removesuffix(".")
-    if len(strange := cells[~words.isin(list(_ANSWERS))]):
-        raise UserError(
-            f"{path}, row {strange.index[0]}: '{strange.iloc[0][:40]}' under {cells.name} is not an answer. "
-            "Write yes or no, or leave it empty."
-        )
-    return words.map(_ANSWERS).astype("boolean")
 
 
 def _refuse_to_change(path: Path, old: pd.DataFrame, new: pd.DataFrame) -> None:

@@ -9,6 +9,7 @@ from steergauge.report.parts import Column
 
 HELD_EQUAL = {"perturbation": "perturbation", "target": "target rate"}
 
+NAME = (Column("method"), Column("setting"))
 PERTURBATION = Column("perturbation", format=".3f")
 TARGET = Column("target_rate", "target rate", interval=("target_rate_low", "target_rate_high"))
 TARGET_SECOND = Column("target_rate_second", "by second judge")
@@ -38,9 +39,25 @@ def score_columns(
     return [Column(m, metric_label(results, m), ".3f" if m.startswith(KL) else ".2f") for m in metrics]
 
 
+def filled(columns: list[Column], rows: pd.DataFrame) -> list[Column]:
+    """Without the columns that these rows leave empty."""
+    return [column for column in columns if rows[column.key].notna().any()]
+
+
+def with_setting(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds each condition's name less its method, so that the first column is narrow enough for a phone."""
+    names = zip(rows["condition"], rows["method"], strict=True)
+    settings = (name.removeprefix(method).strip().replace("at the ", "") for name, method in names)
+    return rows.assign(setting=[setting.replace(" of sae-ablate", " of") for setting in settings])
+
+
 def judged(facts: Facts, caption: str = "") -> str:
     """A caption that ends by naming the judges."""
     return f"{caption} Judge: {facts.primary_judge}. Second judge: {facts.second_judge}.".strip()
+
+
+def scored(caption: str) -> str:
+    return f"{caption} Judge: refusal, with the gate, for a task that has no right answers."
 
 
 def unjudged(caption: str) -> str:
