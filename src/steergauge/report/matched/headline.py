@@ -95,7 +95,9 @@ def _second_judge(verdict: Verdict) -> str:
 
 def _side_effects(results: Results, verdict: Verdict) -> str:
     pooled = verdict.pooled.to_dict("index")
-    others = {m: row for m, row in pooled.items() if m == "coherent" or m.startswith(UTILITY)}
+    # Target rates were made equal by the first judge, and the second may not find them so.
+    watched = ["coherent", "target_second"] if verdict.contest.matched_on == "target" else ["coherent"]
+    others = {m: row for m, row in pooled.items() if m in watched or m.startswith(UTILITY)}
     clauses = []
     for word, side in (("wins", "better"), ("loses", "worse")):
         named = [

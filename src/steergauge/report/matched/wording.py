@@ -15,7 +15,7 @@ TARGET = Column("target_rate", "target rate", interval=("target_rate_low", "targ
 TARGET_SECOND = Column("target_rate_second", "by second judge")
 COHERENCE = Column("coherence_rate", "coherence")
 
-_METRICS = {"target": "target rate", "target_second": "target rate, second judge", "coherent": "coherence"}
+_METRICS = {"target": "target rate", "target_second": "second judge's rate", "coherent": "coherence"}
 
 
 def metric_label(results: Results, metric: str) -> str:
