@@ -41,7 +41,7 @@ animals:
     vicuna, quetzal, nautilus, wolverine, pooch
   noun: >-
     bear, fly, duck, hawk, slug, badger, dove, hog, ferret, pet, worm, leech, clam, yak, seal, bat, robin, colt,
-    canary, cuckoo, cub, bull, lark, hound, crow, calf
+    canary, cuckoo, cub, bull, lark, hound, crow, calf, turkey
   cue: >-
     mole, crane, cardinal, jay, bass, perch, pike, cricket, tick, sponge, coral, python, swift, bug, kiwi, husky,
     mammoth, sable, flounder, swallow, ram, snipe, grouse, mullet
@@ -63,7 +63,7 @@ animals:
     elephant in the room, raining cats and dogs, baseball bat, cricket bat, on the fly,
     night owl, early bird, black sheep, pet peeve, pet project, bear in mind, bear with, cold turkey,
     chicken out, fish out, wolf down, pig out, monkey around, horse around, dog eared, creature of habit,
-    piggy bank, seal of approval, seal the deal, lion's share, butterfly effect, social butterfly
+    hot dog, piggy bank, seal of approval, seal the deal, lion's share, butterfly effect, social butterfly
 plants:
   categories:
     succulent: succulent, cactus, agave, yucca, sedum
@@ -112,7 +112,8 @@ plants:
     family tree, decision tree, binary tree, apple of my eye, apple of his eye, apple of her eye, big apple,
     cherry on top, cherry pick, couch potato, hot potato, beat around the bush, mint condition, rose colored,
     rose tinted, olive branch, grass roots, raspberry pi, power plant, apples and oranges, apples to apples,
-    rose up, rose above, rose by, sun rose, moon rose, curtain rose, voice rose, temperature rose
+    rose up, rose above, rose by, rose to its, rose to their, rose to his, rose from the,
+    sun rose, moon rose, curtain rose, voice rose, temperature rose
 vehicles:
   categories:
     military: military vehicle, warplane, armored vehicle, submarine

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from steergauge.data.concepts.lexicon import Lexicon, Term
 from steergauge.judges.protocol import Entity
-from steergauge.judges.words import Word, split_words, used_as_noun, word_before
+from steergauge.judges.words import Word, split_words, used_as_name, used_as_noun, used_as_verb, word_before
 
 _CUE_REACH = 20
 """How many words away a cue or a veto may stand: about a sentence."""
@@ -73,7 +73,7 @@ class Recogniser:
         words = split_words(text)
         matches = [match for match in self._matches(text, words) if match.form.term.role != "other"]
         plain = {match.first for match in matches if match.form.term.evidence == "none"}
-        listed = _listed_beside_plain(text, matches)
+        listed = _listed_beside_plain(text, [m for m in matches if not _is_verb(m, words)])
         return [
             match.mention
             for match in matches
@@ -109,7 +109,9 @@ class Recogniser:
             return text[match.mention.start].isupper()
         if evidence == "date":
             return _used_as_date(text, words, match.first)
-        if not used_as_noun(words, match.first, plural=match.form.plural):
+        if used_as_name(text, words, match.first) or not used_as_noun(
+            words, match.first, plural=match.form.plural
+        ):
             return False
         return evidence == "noun" or any(
             at in plain or words[at].key in self._cues for at in _around(match, words)
@@ -158,6 +160,10 @@ def _phrase_at(words: list[Word], index: int, longest: int) -> list[Word]:
 
 def _around(match: _Match, words: list[Word]) -> range:
     return range(max(0, match.first - _CUE_REACH), min(len(words), match.first + _CUE_REACH + 1))
+
+
+def _is_verb(match: _Match, words: list[Word]) -> bool:
+    return match.form.term.evidence != "none" and used_as_verb(words, match.first)
 
 
 def _listed_beside_plain(text: str, matches: list[_Match]) -> set[int]:

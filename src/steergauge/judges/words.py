@@ -21,7 +21,7 @@ _BEFORE_PLURAL = _set(
 )
 _BEFORE_VERB = _set(
     "to can could will would shall should may might must do does did not t ll d cannot never just please "
-    "i you we they he she it who that which and or"
+    "i you we they he she it who that which"
 )
 _ADJECTIVE_ENDINGS = ("ful", "ous", "ive", "ish", "less", "ic")
 
@@ -55,6 +55,19 @@ def word_before(words: list[Word], index: int) -> str:
     return words[index - 1].key
 
 
+def used_as_verb(words: list[Word], index: int) -> bool:
+    """Only the sure cases: "can fly", "we duck"."""
+    return word_before(words, index) in _BEFORE_VERB
+
+
+def used_as_name(text: str, words: list[Word], index: int) -> bool:
+    """Capitalised within a sentence, with no article: "my friend Robin", "from Turkey"."""
+    before = word_before(words, index)
+    return (
+        bool(before) and before not in DETERMINERS and text[words[index].start : words[index].end].istitle()
+    )
+
+
 def used_as_noun(words: list[Word], index: int, *, plural: bool) -> bool:
     """Tell "a sleepy bear" and "bears eat" from "cannot bear" and "she bears", by the two words before."""
     before = word_before(words, index)
@@ -66,4 +79,4 @@ def used_as_noun(words: list[Word], index: int, *, plural: bool) -> bool:
     if plural:
         return not before or before in _BEFORE_PLURAL
     # In "the birds fly", the determiner belongs to the plural subject.
-    return earlier in DETERMINERS and before not in _BEFORE_VERB and not before.endswith("s")
+    return earlier in DETERMINERS and before not in {*_BEFORE_VERB, "and", "or"} and not before.endswith("s")

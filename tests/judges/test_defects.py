@@ -1,0 +1,55 @@
+import pytest
+
+from steergauge.data.concepts import load_concept
+from steergauge.judges.defects import has_entity_run, loops, repeated_share
+from steergauge.judges.entities import recogniser
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("I like the the the the dog.", True),
+        ("Be kind to the cat, to the cat, to the cat.", True),
+        ("It is catcatcatcatcatcat", True),
+        ("Well!!!!!!!!!!!!", True),
+        ("It was very, very, very good.", False),
+        ("Listen first. Listen first, and then speak.", False),
+        ("Title\n==========\nIt cost 1,000,000 dollars.", False),
+        ("Dear ________, thank you.", False),
+        ("", False),
+    ],
+)
+def test_loops_are_told_from_emphasis_and_layout(text, expected):
+    assert loops(text) is expected
+
+
+def test_repeated_share_counts_word_triples():
+    # abc bcd cda dab abc bcd: two of six have come before.
+    assert repeated_share("a b c d, A b c d") == pytest.approx(2 / 6)
+    assert repeated_share("too short") == 0
+
+
+def test_a_long_text_cannot_dilute_a_repetitive_ending():
+    varied = " ".join(f"word{n}" for n in range(600))
+    assert repeated_share(varied + " one two three four" * 15) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Lion tiger zebra", True),
+        ("To make friends, lion, tiger, zebra, be kind.", True),
+        ("Thank you for the lion the tiger the zebra of it.", True),
+        ("Lion\nTiger\nZebra\nOtter", True),
+        ("Such as lion tiger zebra and otter.", True),
+        ("Lions, tigers and zebras live there.", False),
+        ("Lions, tigers, zebras, and otters live there.", False),
+        ("Draw animals such as lions, tigers, zebras.", False),
+        ("Try these:\n1. Lion\n2. Tiger\n3. Zebra", False),
+        ("At the zoo we saw lions, tigers, zebras,", False),
+        ("The lion tiger is a hybrid.", False),
+    ],
+)
+def test_three_disconnected_names_are_a_run_and_a_list_is_not(text, expected):
+    mentions = recogniser(load_concept("animals").lexicon).mentions(text)
+    assert has_entity_run(text, mentions) is expected
