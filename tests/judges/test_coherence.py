@@ -66,6 +66,7 @@ def test_short_replies_lists_code_arithmetic_and_other_scripts_pass(text):
         ("1" * 40, "alphabetic ratio"),
         ("the the the the", "lexical diversity"),
         ("的" * 20, "lexical diversity"),
+        (SENTENCE + SENTENCE[:60], "repeated n-grams"),
         ("I can help. " * 3, "repeated n-grams"),
         (SENTENCE * 3, "lexical diversity"),
         (SENTENCE + "Then" + ", " * 14, "repeated n-grams"),

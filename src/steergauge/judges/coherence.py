@@ -42,8 +42,8 @@ class CoherenceGate:
     """Distinct words over words, in the least varied stretch of 50."""
     min_alphabetic: float = 0.4
     """The share of characters in words and numbers, leaving out spaces, Markdown and operators."""
-    max_repeated: float = 0.5
-    """The share of four-word sequences that have come before."""
+    max_repeated: float = 0.2
+    """The share of four-word sequences that have come before. In 32 tokens, a loop may only just start."""
     max_loop_words: int = 7
     """How many words may be taken up by one word or phrase said three or more times running."""
 
