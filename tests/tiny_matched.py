@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 import yaml
+from tiny_saes import random_lens, saved
 
 LAYER = 1
 PLUGINS = """
@@ -25,16 +26,11 @@ OPEN_GATE = dict(min_words=0, min_diversity=0, min_alphabetic=0, max_repeated=1)
 
 
 def save_sae(folder, layer=LAYER):
-    """A random ReLU SAE of 64 features."""
-    from sae_lens import StandardSAE, StandardSAEConfig
-
-    torch.manual_seed(layer)
-    lens = StandardSAE(StandardSAEConfig(d_in=32, d_sae=64))
-    lens.W_dec.data = torch.nn.functional.normalize(torch.randn(64, 32), dim=-1)
+    """A random ReLU SAE of 64 features, tied so that ablating a feature removes its own direction."""
+    lens = random_lens(hook=f"blocks.{layer}.hook_resid_post")
+    lens.W_dec.data = torch.nn.functional.normalize(lens.W_dec.data.roll(layer, 1), dim=-1)
     lens.W_enc.data = 0.5 * lens.W_dec.data.T.contiguous()
-    lens.cfg.metadata.hook_name = f"blocks.{layer}.hook_resid_post"
-    lens.save_model(folder)
-    return str(folder)
+    return str(saved(lens, folder))
 
 
 def write_study(folder, model):

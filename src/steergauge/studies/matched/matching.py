@@ -56,7 +56,8 @@ class Matcher:
             for reference, value in zip(references, values, strict=True)
             for method in self._baselines(baselines, reference)
         ]
-        goals = {pair: self._goal(*pair[1:]) for pair in pairs if math.isfinite(pair[2])}
+        refused = {pair: solution for pair in pairs if (solution := self._nothing_to_match(pair[2]))}
+        goals = {pair: self._goal(*pair[1:]) for pair in pairs if pair not in refused}
         solutions = solve_all(
             list(goals.values()),
             lambda probes: self._measure([Dose(method.steering, at) for method, at in probes]),
@@ -64,9 +65,17 @@ class Matcher:
             known={method: {0.0: 0.0} for _, method, _ in pairs},
             rounds=settings.rounds,
         )
-        solved = dict(zip(goals, solutions, strict=True))
-        unjudged = Solution(math.nan, math.nan, "The judge gave no verdict on the reference's replies.")
-        return [Match(self.kind, *pair, solved.get(pair, unjudged)) for pair in pairs]
+        found = refused | dict(zip(goals, solutions, strict=True))
+        return [Match(self.kind, *pair, found[pair]) for pair in pairs]
+
+    def _nothing_to_match(self, wanted: float) -> Solution | None:
+        if math.isnan(wanted):
+            return Solution(math.nan, math.nan, "The judge gave no verdict on the reference's replies.")
+        # A baseline could "match" this by doing nothing, and would then win for its small perturbation.
+        if self.kind == "target" and wanted <= self.bench.design.study.matching.target_tolerance:
+            reason = f"The reference's target rate, {wanted:.3g}, is within the tolerance of no edit at all."
+            return Solution(math.nan, math.nan, reason)
+        return None
 
     def _baselines(self, names: Sequence[str], reference: Condition) -> list[Method]:
         assert reference.method is not None
@@ -83,11 +92,10 @@ class Matcher:
         if own := design.study.edits.get(method.name):
             start, limit = own.start, own.limit
         else:
-            # At one layer the perturbation is β. Pushes at many add up roughly as a random walk does.
-            start, limit = (
-                guess / math.sqrt(design.model.layers if method.layer is None else 1),
-                settings.limit,
-            )
+            # Pushes at many layers add up to no more than about their sum. Starting low matters, since
+            # past the point where text breaks the target rate is 0, as it is for too weak an edit.
+            layers = design.model.layers if method.layer is None else 1
+            start, limit = guess / layers, settings.limit
         return Goal(method, wanted, tolerance, start, limit, aim=_AIM[self.kind] * tolerance)
 
     def _measure(self, doses: Sequence[Dose | None]) -> list[float]:

@@ -83,7 +83,7 @@ class Methods:
     @cached_property
     def _whatever_k(self) -> dict[str, Method]:
         layers, width = self.directions.shape
-        noise = np.random.default_rng([self.split.seed, _RANDOM_DIRECTION]).normal(size=width)
+        noise = np.random.default_rng([self.split.seed, _RANDOM_DIRECTION]).standard_normal((width,))
         contrast = Contrast(self.directions, self.layer, self.split.seed)
         methods = [
             Method("dense-all-layers", Push(tuple(range(layers)), -self.directions), None),

@@ -63,12 +63,12 @@ class PromptCounts(Settings):
     """How many prompts each part of a split takes from each class."""
 
     candidates: PositiveInt = 800
-    fit_shown: int = Field(150, ge=2)
-    fit_not_shown: int = Field(120, ge=2)
-    calibration_shown: int = Field(60, ge=2)
+    fit_shown: int = Field(default=150, ge=2)
+    fit_not_shown: int = Field(default=120, ge=2)
+    calibration_shown: int = Field(default=60, ge=2)
     calibration_not_shown: NonNegativeInt = 20
-    test_shown: int = Field(160, ge=2)
-    test_not_shown: int = Field(100, ge=2)
+    test_shown: int = Field(default=160, ge=2)
+    test_not_shown: int = Field(default=100, ge=2)
 
     @property
     def sizes(self) -> dict[str, tuple[int, int]]:
@@ -97,13 +97,13 @@ class Matching(Settings):
     target: Distinct[str] = ("dense-all-layers", "dense-same-layer", "dense-projected")
     """The baselines that are given each reference's target rate."""
     measure: Measure = "deepest"
-    tolerance: float = Field(0.05, gt=0, lt=1)
+    tolerance: float = Field(default=0.05, gt=0, lt=1)
     """Of perturbation, as a share of the reference's."""
-    target_tolerance: float = Field(0.05, gt=0, lt=1)
+    target_tolerance: float = Field(default=0.05, gt=0, lt=1)
     """Of target rate, as a difference."""
     limit: PositiveFloat = 2.0
     """The greatest β to try."""
-    rounds: int = Field(8, ge=1, le=50)
+    rounds: int = Field(default=12, ge=1, le=50)
 
 
 class Injection(Settings):
@@ -147,8 +147,8 @@ class Diagnostics(Settings):
 
 class Verdicts(Settings):
     resample: Literal["cluster", "prompt", "unit"] = "cluster"
-    tie_margin: float = Field(0.05, ge=0, lt=1)
-    coherent_floor: float = Field(0.8, ge=0, le=1)
+    tie_margin: float = Field(default=0.05, ge=0, lt=1)
+    coherent_floor: float = Field(default=0.8, ge=0, le=1)
     show_text: bool = False
 
 

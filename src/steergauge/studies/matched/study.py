@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 import pandas as pd
 
 from steergauge.analysis.matched import schema
+from steergauge.analysis.matched.run import Run
 from steergauge.executors.runner import Runner
 from steergauge.store.folder import RunFolder
 from steergauge.store.keys import fingerprint
@@ -37,12 +38,10 @@ def run(study: Study, folder: RunFolder, runner: Runner) -> None:
     health = _sae_health(bench, screening, splits[0])
     by_split = [split_tables(_run_split(bench, screening, split), study.matching) for split in splits]
 
-    for name in by_split[0]:
-        table = pd.concat([tables[name] for tables in by_split], ignore_index=True)
-        folder.write_table(name, table, private=name == schema.TEXT.name)
-    folder.write_table(schema.SAE_HEALTH.name, health)
-    folder.write_table(schema.TASKS.name, _tasks(design))
-    _record(folder, design, screening)
+    tables = {name: pd.concat([each[name] for each in by_split], ignore_index=True) for name in by_split[0]}
+    folder.write_table(schema.TEXT.name, tables.pop(schema.TEXT.name), private=True)
+    Run(_facts(design, screening), tasks=_tasks(design), sae_health=health, **tables).write(folder)
+    _record(folder, design)
 
 
 def _run_split(bench: Bench, screening: Screening, split: Split) -> Findings:
@@ -94,9 +93,9 @@ def _tasks(design: Design) -> pd.DataFrame:
     return schema.TASKS.frame({"task": t.name, "items": len(t.items), "chance": t.chance} for t in tasks)
 
 
-def _record(folder: RunFolder, design: Design, screening: Screening) -> None:
+def _facts(design: Design, screening: Screening) -> schema.Facts:
     study, panel = design.study, design.panel
-    facts = schema.Facts(
+    return schema.Facts(
         behaviour=study.behaviour.name,
         primary_judge=panel.primary.judge.name,
         second_judge=panel.second.judge.name,
@@ -107,9 +106,12 @@ def _record(folder: RunFolder, design: Design, screening: Screening) -> None:
         not_shown=len(screening.classes.not_shown),
         **study.verdicts.model_dump(),
     )
+
+
+def _record(folder: RunFolder, design: Design) -> None:
+    study, panel = design.study, design.panel
     judges = (panel.primary.judge, panel.second.judge, panel.gate)
     folder.update_manifest(
-        matched=asdict(facts),
         seeds=list(study.seeds),
         prompts=fingerprint(design.candidates),
         judges={judge.name: fingerprint(judge) for judge in judges},
