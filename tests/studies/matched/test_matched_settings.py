@@ -74,6 +74,8 @@ def test_a_resolved_study_file_reads_back_the_same(matched_study, whole_run):
     assert load_study(whole_run.path / "study.yaml") == matched_study()
 
 
-def test_the_demo_fits_the_built_in_pool_and_its_sae(tiny_folder):
-    demo = plan(load_study("matched-demo", [f"model={tiny_folder}", "layer=1", "sae.train.expansion=72"]))
+def test_the_demo_fits_the_built_in_pool(tiny_folder):
+    demo = plan(
+        load_study("matched-demo", [f"model={tiny_folder}", "layer=1", "diagnostics.layers=[]", "k=[64]"])
+    )
     assert demo.new_tokens == 32 * demo.generations
