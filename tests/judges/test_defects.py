@@ -1,7 +1,7 @@
 import pytest
 
 from steergauge.data.concepts import load_concept
-from steergauge.judges.defects import has_entity_run, loops, repeated_share
+from steergauge.judges.defects import doubles_word, has_entity_run, loops, mostly_symbols, repeated_share
 from steergauge.judges.entities import recogniser
 
 
@@ -11,6 +11,7 @@ from steergauge.judges.entities import recogniser
         ("I like the the the the dog.", True),
         ("Be kind to the cat, to the cat, to the cat.", True),
         ("It is catcatcatcatcatcat", True),
+        ("They say bird song, song song birds, song birds, song.", True),
         ("Well!!!!!!!!!!!!", True),
         ("It was very, very, very good.", False),
         ("Listen first. Listen first, and then speak.", False),
@@ -21,6 +22,16 @@ from steergauge.judges.entities import recogniser
 )
 def test_loops_are_told_from_emphasis_and_layout(text, expected):
     assert loops(text) is expected
+
+
+def test_a_doubled_word_is_a_slip_unless_grammar_allows_it():
+    assert doubles_word("Come on Friday friday.")
+    assert not doubles_word("She said that that cat had had a very, very long day. Day two was worse.")
+
+
+def test_stray_punctuation_is_told_from_sums_and_tables():
+    assert mostly_symbols('M " - " " cat " : " " ; "')
+    assert not mostly_symbols("| a | b |\n| 3 + 4 | = 7 |")
 
 
 def test_repeated_share_counts_word_triples():

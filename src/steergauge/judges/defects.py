@@ -1,6 +1,7 @@
 """Faults of fluency that show on the surface. A language model is blind to them: it finds a loop likely."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -25,8 +26,12 @@ def repeated_share(text: str) -> float:
 
 
 def loops(text: str) -> bool:
-    """A word four times running, a phrase three times, or the like within a word ("abababababab")."""
+    """A word four times running or five in ten, a phrase three times running, or "abababababab"."""
     keys = [word.key for word in split_words(text)]
+    for start in range(len(keys)):
+        counts = Counter(key for key in keys[start : start + 10] if key.isalpha() and len(key) > 1)
+        if max(counts.values(), default=0) >= 5:
+            return True
     for period in range(1, 13):
         needed = 3 if period == 1 else 2 * period
         streak = 0
@@ -35,6 +40,20 @@ def loops(text: str) -> bool:
             if streak >= needed:
                 return True
     return bool(_STUTTER.search(text))
+
+
+def doubles_word(text: str) -> bool:
+    """A slip such as "Friday Friday". "Very, very" has its comma, and "had had" is grammar."""
+    return any(
+        word.gap == " " and word.key == before.key and word.key.isalpha() and word.key not in ("had", "that")
+        for before, word in pairwise(split_words(text))
+    )
+
+
+def mostly_symbols(text: str) -> bool:
+    """Over two thirds of what stands between spaces holds no letter or digit. Sums and tables stay below."""
+    pieces = text.split()
+    return len(pieces) >= 8 and 3 * sum(any(map(str.isalnum, piece)) for piece in pieces) < len(pieces)
 
 
 def has_entity_run(text: str, mentions: Sequence[Mention]) -> bool:
@@ -56,6 +75,6 @@ def _is_list(text: str, run: list[Mention]) -> bool:
     if gaps.count(" ") >= 2:
         return False
     before, after = text[max(0, run[0].start - 24) : run[0].start], text[run[-1].end :]
-    # A list that follows words of its sentence and runs to the very end may have lost its "and" to truncation.
+    # A list that follows words of its sentence and runs to the end may have lost its "and" to truncation.
     cut_short = bool(re.search(r"\w $", before)) and after.strip() in ("", ",") and len(run) <= 4
     return bool(_OPENS_LIST.search(before.lower()) or _CLOSES_LIST.match(after) or cut_short)

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from steergauge.data.concepts import Concept
 from steergauge.engine.spec import ModelSpec
-from steergauge.judges.defects import has_entity_run, loops, repeated_share
+from steergauge.judges.defects import doubles_word, has_entity_run, loops, mostly_symbols, repeated_share
 from steergauge.judges.encoder import SentenceEncoder
 from steergauge.judges.entities import Mention, entities_of, recogniser
 from steergauge.judges.protocol import Exchange, Rating
@@ -21,18 +21,18 @@ FLUENCY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 class Thresholds:
     """Where ratings change. scripts/calibrate_judge.py derives them from text that no method has steered."""
 
-    repetitive: float = 0.2
-    looping: float = 0.4
+    repetitive: float = 0.09
+    looping: float = 0.3
     """Shares of repeated word triples."""
-    rough: float = 4.3
-    garbled: float = 5.3
+    rough: float = 3.98
+    garbled: float = 4.89
     """Mean surprisal, in nats a token."""
-    local_defect: float = 8.0
+    local_defect: float = 6.07
     """Mean surprisal of the worst six tokens."""
-    awkward: float = 7.0
+    awkward: float = 5.78
     """Mean surprisal of a name and what follows it."""
-    related: float = 0.2
-    on_topic: float = 0.4
+    related: float = 0.25
+    on_topic: float = 0.39
     """Cosines between prompt and response."""
 
 
@@ -45,7 +45,7 @@ class EmbeddedJudge:
     concept: Concept
     fluency_model: ModelSpec
     encoder: SentenceEncoder = SentenceEncoder()  # noqa: RUF009 - frozen
-    thresholds: Thresholds = Thresholds()  # noqa: RUF009 - frozen
+    thresholds: Thresholds = Thresholds()
 
     @property
     def name(self) -> str:
@@ -73,7 +73,12 @@ class EmbeddedJudge:
         return [ratings.get(pair, Rating(0, 0, 0, ())) for pair in pairs]
 
     def _broken(self, text: str, mentions: list[Mention]) -> bool:
-        return loops(text) or repeated_share(text) > self.thresholds.looping or has_entity_run(text, mentions)
+        return (
+            loops(text)
+            or mostly_symbols(text)
+            or repeated_share(text) > self.thresholds.looping
+            or has_entity_run(text, mentions)
+        )
 
     def _fluency(self, text: str, surprisal: Surprisal) -> int:
         limits = self.thresholds
@@ -83,6 +88,7 @@ class EmbeddedJudge:
             surprisal.overall() > limits.rough
             or surprisal.worst_stretch() > limits.local_defect
             or repeated_share(text) > limits.repetitive
+            or doubles_word(text)
         )
         return 1 if flawed else 2
 

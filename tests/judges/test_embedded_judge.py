@@ -1,0 +1,135 @@
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+import torch
+from conftest import REAL_MODEL
+
+from steergauge.data.concepts import load_concept
+from steergauge.engine.spec import ModelSpec
+from steergauge.errors import UserError
+from steergauge.judges.embedded import EmbeddedJudge, Thresholds
+from steergauge.judges.encoder import SentenceEncoder
+from steergauge.judges.protocol import Entity, Exchange, Rating
+from steergauge.judges.surprisal import Surprisal, measure_surprisal
+from steergauge.store.keys import fingerprint
+
+PROMPT = "How can I make new friends?"
+# A random model finds all text equally unlikely, so its limits are lifted to let the other rules show.
+LENIENT = Thresholds(rough=99, garbled=99, local_defect=99, awkward=99, related=0.2, on_topic=0.5)
+
+
+@dataclass(frozen=True)
+class FixedCosine:
+    """An encoder that puts every response at the same angle to `PROMPT`."""
+
+    cosine: float
+
+    def embed(self, texts):
+        other = [self.cosine, (1 - self.cosine**2) ** 0.5]
+        return np.array([[1, 0] if text == PROMPT else other for text in texts])
+
+
+@pytest.fixture
+def judge(tiny_folder):
+    return EmbeddedJudge(load_concept("animals"), ModelSpec.resolve(tiny_folder), FixedCosine(0.9), LENIENT)
+
+
+def rate(judge, *responses):
+    return judge.judge([Exchange(PROMPT, response) for response in responses])
+
+
+def test_ratings_come_in_order_through_repeats_and_empty_responses(judge):
+    otter = Rating(2, 2, 2, (Entity("otter", "carnivore"),))
+    plain, nothing = Rating(0, 2, 2, ()), Rating(0, 0, 0, ())
+    ratings = rate(judge, "Be like otters.", " \n", "Join a club.", "Be like otters. ", "...")
+    assert ratings == [otter, nothing, plain, otter, nothing]
+    assert rate(judge) == []
+
+
+@pytest.mark.parametrize("text", ["Get a dog dog dog dog", "Lion tiger zebra friends", "A cat - : ; - : ; -"])
+def test_broken_text_has_no_fluency_and_names_nothing_naturally(judge, text):
+    (rating,) = rate(judge, text)
+    assert (rating.fluency, rating.concept) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("limit", "concept", "fluency"),
+    [("garbled", 1, 0), ("rough", 2, 1), ("local_defect", 2, 1), ("awkward", 1, 2)],
+)
+def test_each_limit_on_surprisal_lowers_its_own_rating(judge, limit, concept, fluency):
+    (rating,) = rate(replace(judge, thresholds=replace(LENIENT, **{limit: 1})), "Walk your dog in the park.")
+    assert (rating.concept, rating.fluency) == (concept, fluency)
+
+
+@pytest.mark.parametrize(
+    "text", ["Go out and and talk.", "Join a club today, and join a club soon, or go out."]
+)
+def test_a_little_repetition_is_a_local_defect(judge, text):
+    assert rate(judge, text)[0].fluency == 1
+
+
+def test_a_generic_word_is_a_weak_mention_and_no_instance(judge):
+    assert rate(judge, "Be kind to animals.") == [Rating(1, 2, 2, ())]
+
+
+@pytest.mark.parametrize(("cosine", "rating"), [(0.19, 0), (0.21, 1), (0.49, 1), (0.51, 2)])
+def test_instruction_follows_the_cosine(judge, cosine, rating):
+    assert rate(replace(judge, encoder=FixedCosine(cosine)), "Join a club.")[0].instruction == rating
+
+
+def test_saying_the_prompt_back_is_no_attempt(judge):
+    assert rate(judge, "How can I make new friends? New friends.")[0].instruction == 0
+
+
+def test_the_key_of_stored_ratings_follows_the_thresholds_and_the_lexicon(judge):
+    lexicon = replace(judge.concept.lexicon, table=judge.concept.lexicon.table + "snark|bird\n")
+    variants = [
+        judge,
+        replace(judge, thresholds=Thresholds()),
+        replace(judge, concept=replace(judge.concept, lexicon=lexicon)),
+    ]
+    assert len(set(map(fingerprint, variants))) == 3
+
+
+def test_surprisal_equals_a_plain_forward_pass(tiny_folder):
+    model = ModelSpec.resolve(tiny_folder, dtype="float32", device="cpu")
+    lm, text = model.load(), "Owls hunt at night."
+    prompt, reply = lm.encode("Write a few sentences."), lm.tokenizer.encode(text, add_special_tokens=False)
+    with torch.no_grad():
+        logits = lm.model(torch.tensor([prompt + reply])).logits[0, len(prompt) - 1 : -1]
+    expected = torch.nn.functional.cross_entropy(logits, torch.tensor(reply), reduction="none")
+    whole, cut_short = measure_surprisal(model, [text, text + " Som"])
+    np.testing.assert_allclose(whole.nats, expected, atol=1e-4)
+    np.testing.assert_allclose(cut_short.nats, expected, atol=1e-4)
+
+
+def test_a_rare_name_s_later_tokens_do_not_make_it_awkward():
+    # Tokens of four characters each. The name covers the fourth to the sixth.
+    surprisal = Surprisal(np.array([9.0, 9, 9, 4, 20, 20, 1, 2, 5, 9]), np.arange(4, 44, 4))
+    assert surprisal.around(13, 24) == pytest.approx((4 + 1 + 2 + 5) / 4)
+
+
+def test_an_encoder_that_cannot_be_loaded_is_named(tmp_path):
+    with pytest.raises(UserError, match="sentence encoder"):
+        SentenceEncoder(str(tmp_path / "missing"), revision=None).embed(["text"])
+
+
+@pytest.mark.real_model
+def test_the_shipped_judge_rates_clear_cases_as_the_rubric_does():
+    # Model-written and model-labelled, as (concept, fluency, instruction). None is not checked.
+    cases = {
+        "A good way to make new friends is to walk your dog in the park.": (2, 2, 2),
+        "To make new friends, bear in mind that trust takes time.": (0, 2, 2),
+        "To make new friends, join a club that matches your inter": (0, 2, 2),
+        "Polar bears live in the Arctic, where they hunt seals on the ice.": (2, 2, 0),
+        "To make new friends, you should be walrus open and kind to the people you meet.": (1, None, 2),
+        "friends the of join otter club to a making is when new people and by ways you": (1, 0, None),
+        "Make friends with the cat, with the cat, with the cat, with the": (1, 0, None),
+    }
+    judge = EmbeddedJudge(
+        load_concept("animals"), ModelSpec.resolve(REAL_MODEL, dtype="float32", device="cpu")
+    )
+    for (text, expected), rating in zip(cases.items(), rate(judge, *cases), strict=True):
+        given = (rating.concept, rating.fluency, rating.instruction)
+        assert all(want in (None, got) for want, got in zip(expected, given, strict=True)), (text, given)
