@@ -8,6 +8,7 @@ import scipy.stats
 from steergauge.analysis.recovery import cautions
 from steergauge.analysis.recovery.comparisons import (
     across_concepts,
+    against_control,
     between_split_kinds,
     correlations,
     paired_differences,
@@ -128,6 +129,16 @@ def test_a_kind_of_split_that_one_method_ran_on_is_compared_but_left_out_of_the_
     (row,) = between_split_kinds(table).query("score == 'maxbench'").to_dict("records")
     assert (row["method"], row["a"], row["b"], row["clear"]) == ("spline", "all", "value", True)
     assert row["difference"] == pytest.approx(1.005)
+
+
+def test_a_concept_is_compared_with_the_control_split_by_split():
+    days, control = [0.9, 0.5, 0.7], [0.3, 0.1, 0.0]
+    table = pd.concat([scored("pca", days), scored("pca", control, concept="random"), scored("spline", days)])
+    (row,) = against_control(table, ["random"]).query("score == 'maxbench'").to_dict("records")
+    assert (row["method"], row["a"], row["b"]) == ("pca", "days", "random")
+    assert (row["low"], row["high"]) == pytest.approx(
+        scipy.stats.ttest_rel(days, control).confidence_interval()
+    )
 
 
 def test_correlations_agree_with_scipy_and_a_constant_score_has_none():

@@ -12,12 +12,16 @@ _MEASURES = {"top5": "top-5", "continuation": "continuation"}
 
 
 def weak_data(data_check: pd.DataFrame) -> list[str]:
-    return [
-        f"The data check on {row['concept']} gives {row[row['measure']]:.0%} {_MEASURES[row['measure']]} "
-        f"accuracy, below the {PASS_MARK:.0%} that MAxBench's data passes. The model often does not expect "
-        "the instance, so a low score may be the data's fault and not the method's."
+    weak = [
+        f"{row['concept']} gives {row[row['measure']]:.0%} {_MEASURES[row['measure']]} accuracy"
         for row in data_check[data_check["kind"] == "all"].to_dict("records")
         if row[row["measure"]] < PASS_MARK
+    ]
+    if not weak:
+        return []
+    return [
+        f"The data check is below the {PASS_MARK:.0%} that MAxBench's data passes: {'; '.join(weak)}. The "
+        "model often does not expect the instance, so a low score may be the data's fault."
     ]
 
 

@@ -57,6 +57,13 @@ def across_concepts(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFra
     return means.assign(concept=ALL_CONCEPTS, split_kind="")
 
 
+def against_control(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
+    """Each score of a method on a concept minus the same on the control."""
+    conditions = reported(scored).groupby(["method", "concept", "split"], as_index=False)[SCORES].mean()
+    pairs = _differences(conditions, ["method"], "concept", permutations)
+    return pairs[pairs["b"].isin(controls) & ~pairs["a"].isin(controls)]
+
+
 def correlations(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
     """Pearson's and Spearman's coefficients between scores; NaN where a score never varies."""
     conditions = reported(scored)

@@ -8,6 +8,7 @@ import pandas as pd
 from steergauge.analysis.recovery import cautions
 from steergauge.analysis.recovery.comparisons import (
     across_concepts,
+    against_control,
     between_split_kinds,
     correlations,
     paired_differences,
@@ -30,6 +31,7 @@ class Results:
     differences: pd.DataFrame
     """Between methods, on each concept and over all of them."""
     split_kinds: pd.DataFrame
+    control: pd.DataFrame
     by_rank: pd.DataFrame
     instances: pd.DataFrame
     correlations: pd.DataFrame
@@ -47,6 +49,7 @@ class Results:
             overall=summarise(pooled),
             differences=paired_differences(pd.concat([pooled, reported(scored)])),
             split_kinds=between_split_kinds(scored),
+            control=against_control(scored, run.facts.controls),
             by_rank=by_rank(scored),
             instances=instances_reached(outputs, run.splits),
             correlations=correlations(scored, run.facts.controls),

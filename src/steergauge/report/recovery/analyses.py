@@ -7,7 +7,15 @@ from steergauge.analysis.recovery.results import Results
 from steergauge.analysis.recovery.schema import CELL, GROUP, SPLIT_KINDS
 from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
 from steergauge.report.recovery import plots
-from steergauge.report.recovery.wording import DIFFERENCE, PLACE, groups, judged, label, with_interval
+from steergauge.report.recovery.wording import (
+    DIFFERENCE,
+    PLACE,
+    groups,
+    judged,
+    label,
+    side_by_side,
+    with_interval,
+)
 
 _NAMES_SHOWN = 8
 
@@ -80,23 +88,15 @@ def ranks(results: Results) -> Section:
 
 
 def control(results: Results) -> Section:
-    summary = results.summary
-    is_control = summary["concept"].isin(results.run.facts.controls)
-    others = summary[~is_control & summary["maxbench"].notna()]
+    pairs = results.control.query("score == 'maxbench'")
+    caption = judged(results, "Each concept's maxbench minus the control's, with 95% intervals over splits.")
     parts: list[Part] = []
-    for title, rows in groups(summary[is_control]):
-        table = rows[["method", "maxbench", "maxbench_low", "maxbench_high"]].copy()
-        means = others.groupby(["method", "concept"], as_index=False)["maxbench"].mean()
-        table["concepts"] = table["method"].map(means.groupby("method")["maxbench"].mean()).astype(float)
-        below = means[means["maxbench"] < means["method"].map(table.set_index("method")["maxbench"])]
-        table["below"] = table["method"].map(below.groupby("method")["concept"].agg(", ".join))
-        columns = [
-            Column("method"),
-            Column("maxbench", "maxbench on the control", interval=("maxbench_low", "maxbench_high")),
-            Column("concepts", "mean on the concepts"),
-            Column("below", "concepts with a lower mean"),
-        ]
-        parts.append(Table(table, columns, title, judged(results)))
+    for title, rows in groups(results.summary[results.summary["concept"].isin(results.run.facts.controls)]):
+        own = pairs[pairs["b"] == rows["concept"].iloc[0]]
+        gaps = {name: gap.set_index("method") for name, gap in own.groupby("a")}
+        table, columns = side_by_side(rows, gaps, "{} minus it")
+        score = Column("maxbench", "on the control", interval=("maxbench_low", "maxbench_high"))
+        parts.append(Table(table, [Column("method"), score, *columns], title, caption))
     text = (
         "The control is a set of unrelated nouns. A method that does as well on it as on a concept may be "
         "recovering a list of words, and no structure."

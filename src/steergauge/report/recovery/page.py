@@ -49,6 +49,7 @@ def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
         "tables/across_concepts.csv": results.overall,
         "tables/differences.csv": results.differences,
         "tables/split_kinds.csv": results.split_kinds,
+        "tables/control.csv": results.control,
         "tables/by_rank.csv": results.by_rank,
         "tables/instances.csv": results.instances,
         "tables/correlations.csv": results.correlations,

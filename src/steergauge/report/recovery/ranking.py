@@ -6,7 +6,7 @@ from steergauge.analysis.recovery.results import Results
 from steergauge.analysis.recovery.schema import SCORES
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
 from steergauge.report.recovery import plots
-from steergauge.report.recovery.wording import groups, judged, label, with_interval
+from steergauge.report.recovery.wording import groups, judged, label, side_by_side, with_interval
 
 _SCORES = (
     "Scores run from 0 to 2. maxbench is the harmonic mean, for each output, of its concept, fluency and "
@@ -52,7 +52,7 @@ def differences(results: Results) -> Section:
     rankings = [*groups(results.overall), *groups(results.summary)]
     caption = judged(results, "Differences in maxbench, with 95% intervals.")
     tables = [
-        Table(*_against_rivals(list(rows["method"]), pairs[title]), title, caption, folded=index > 0)
+        Table(*_against_rivals(rows, pairs[title]), title, caption, folded=index > 0)
         for index, (title, rows) in enumerate(ranked for ranked in rankings if ranked[0] in pairs)
     ]
     text = (
@@ -63,10 +63,9 @@ def differences(results: Results) -> Section:
     return Section("Differences", [Text(text), *tables] if tables else [])
 
 
-def _against_rivals(methods: list[str], pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
-    table, columns = pd.DataFrame(index=pd.Index(methods, name="method")), [Column("method")]
-    for rival in dict.fromkeys([methods[0], *(name for name in _BASELINES if name in methods)]):
-        keys = [rival, f"{rival} low", f"{rival} high"]
-        table[keys] = pairs[pairs["b"] == rival].set_index("a")[["difference", "low", "high"]]
-        columns.append(Column(rival, f"minus {rival}", "+.2f", (keys[1], keys[2])))
-    return table.reset_index(), columns
+def _against_rivals(ranked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
+    methods = list(ranked["method"])
+    rivals = [methods[0], *(name for name in _BASELINES if name in methods)]
+    gaps = {rival: pairs[pairs["b"] == rival].set_index("a") for rival in rivals}
+    table, columns = side_by_side(ranked, gaps, "minus {}")
+    return table, [Column("method"), *columns]
