@@ -31,7 +31,9 @@ def main(
     ] = None,
     dtype: str = "auto",
     rounds: Annotated[int, typer.Option(min=1, help="Each side's best of this many runs counts.")] = 3,
-    mmlu: Annotated[Path | None, typer.Option(help="A file of MMLU questions, in place of the hub's.")] = None,
+    mmlu: Annotated[
+        Path | None, typer.Option(help="A file of MMLU questions, in place of the hub's.")
+    ] = None,
 ) -> None:
     transformers.logging.disable_progress_bar()
     mmlu = mmlu or (_MMLU_SAMPLE if _MMLU_SAMPLE.is_file() else None)

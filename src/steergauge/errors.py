@@ -8,6 +8,14 @@ class UserError(ValueError):
     """A mistake that the user can mend. The message names the cause and the cure."""
 
 
+class Unavailable(UserError):
+    """The hub will not serve something. `plan` reports that and goes on, and `run` stops."""
+
+
+def missing_extra(feature: str, extra: str) -> UserError:
+    return UserError(f"{feature} needs the '{extra}' extra. In a clone, run: pip install '.[{extra}]'")
+
+
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> UserError:
     """An error for a name that is not among `valid`, pointing at the nearest one that is."""
     choices = sorted(valid)

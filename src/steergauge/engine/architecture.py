@@ -28,3 +28,19 @@ def logits_only_at(model: Any, slots: Tensor) -> Iterator[None]:
 
     with model.get_output_embeddings().register_forward_pre_hook(select):
         yield
+
+
+@contextmanager
+def computed_only_at(module: nn.Module, slots: Tensor) -> Iterator[None]:
+    """Make a module that treats each of (1, tokens, width) by itself give zeros, but at `slots`."""
+    lengths = []
+
+    def select(_: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor]:
+        lengths.append(inputs[0].shape[1])
+        return (inputs[0].index_select(1, slots),)
+
+    def spread(_: nn.Module, __: object, output: Tensor) -> Tensor:
+        return output.new_zeros(1, lengths.pop(), output.shape[2]).index_copy_(1, slots, output)
+
+    with module.register_forward_pre_hook(select), module.register_forward_hook(spread):
+        yield

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
@@ -26,26 +26,13 @@ _GPU_LIMITS = 1024, 2**36
 @dataclass(frozen=True)
 class Batcher:
     backend: Backend
-    config: Any
     device: torch.device
-    itemsize: int
     batch_size: int | None
     """Rows in a batch. By default, what free memory allows."""
 
     def __post_init__(self) -> None:
         if self.batch_size is not None and self.batch_size < 1:
             raise UserError(f"batch_size must be at least 1, not {self.batch_size}.")
-
-    def footprint(self, length: int, *, logits: int = 0, kept: int = 0, cached: int = 0) -> int:
-        """Roughly the bytes that a row needs, given its lines of logits, layers kept and tokens cached."""
-        config = self.config
-        width, heads = config.hidden_size, getattr(config, "num_attention_heads", 1)
-        inner = getattr(config, "intermediate_size", None) or 4 * width
-        key_heads = getattr(config, "num_key_value_heads", None) or heads
-        key_width = key_heads * (getattr(config, "head_dim", None) or width // heads)
-        working = length * (3 * inner + (6 + kept) * width + heads * length)
-        cache = 2 * cached * config.num_hidden_layers * key_width
-        return (working + cache) * self.itemsize + 8 * logits * config.vocab_size
 
     def map(
         self,

@@ -1,13 +1,14 @@
 """Finding a checkpoint, with a message that says what to do when it cannot be had."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from huggingface_hub import errors, hf_hub_download
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from steergauge.errors import UserError
+from steergauge.errors import Unavailable, UserError, missing_extra, unknown_name
 from steergauge.store.keys import fingerprint
 
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".jinja", ".txt"}
@@ -22,7 +23,7 @@ def resolve_revision(name: str, revision: str | None = None) -> str:
     try:
         config = hf_hub_download(name, "config.json", revision=revision)
     except errors.GatedRepoError:
-        raise UserError(
+        raise Unavailable(
             f"The model {name} is gated. Accept its terms at https://huggingface.co/{name}, "
             "then run `hf auth login` or set HF_TOKEN."
         ) from None
@@ -31,7 +32,7 @@ def resolve_revision(name: str, revision: str | None = None) -> str:
             f"The model {name} has no revision '{revision}'. Correct it or leave it out."
         ) from None
     except (errors.HFValidationError, errors.HfHubHTTPError, errors.EntryNotFoundError) as error:
-        raise UserError(
+        raise Unavailable(
             f"The model '{name}' was not found: it is not a folder, and the Hugging Face hub did not serve "
             f"it ({type(error).__name__}). Check the spelling and the network. For a private or gated model, "
             "get access on its hub page, then run `hf auth login` or set HF_TOKEN."
@@ -49,24 +50,34 @@ def read_config(name: str, revision: str) -> Any:
     return config
 
 
-def load_checkpoint(name: str, revision: str, dtype: str, device: str) -> tuple[Any, Any]:
-    """The model and its tokenizer."""
+def load_tokenizer(name: str, revision: str) -> Any:
+    try:
+        return AutoTokenizer.from_pretrained(name, revision=revision)
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot load the tokenizer of {name}: {error}") from None
+
+
+def load_checkpoint(name: str, revision: str, dtype: str, device_map: Any, quantize: str | None) -> Any:
+    options = {"quantization_config": _four_bit(quantize, dtype)} if quantize else {}
     # Some versions of transformers would pick SDPA, which drops Gemma-2's cap on attention scores.
-    capped = getattr(read_config(name, revision).get_text_config(), "attn_logit_softcapping", None)
+    if getattr(read_config(name, revision).get_text_config(), "attn_logit_softcapping", None):
+        options["attn_implementation"] = "eager"
     try:
         model, report = AutoModelForCausalLM.from_pretrained(
-            name,
-            revision=revision,
-            dtype=dtype,
-            device_map=device,
-            attn_implementation="eager" if capped else None,
-            output_loading_info=True,
+            name, revision=revision, dtype=dtype, device_map=device_map, output_loading_info=True, **options
         )
-        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
     except OSError as error:
         raise UserError(f"Cannot load {name}: {error}") from None
     if missing := sorted(report["missing_keys"]):  # transformers would fill them with random numbers
         raise UserError(
             f"{name} has no weights for {', '.join(missing[:3])}. Name a whole causal language model."
         )
-    return model.eval(), tokenizer
+    return model.eval()
+
+
+def _four_bit(quantize: str, dtype: str) -> Any:
+    if quantize != "4bit":
+        raise unknown_name("quantize", quantize, ["4bit"])
+    if not find_spec("bitsandbytes"):
+        raise missing_extra("4-bit loading", "quant")
+    return BitsAndBytesConfig(load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=dtype)

@@ -1,16 +1,21 @@
 """The generation loop, the same for every backend."""
 
-from collections.abc import Collection, Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from steergauge.engine.reading import require_finite
+from steergauge.engine.reading import mean_where, require_finite
 from steergauge.engine.rows import Row
 from steergauge.engine.sampling import Sampler
+from steergauge.engine.thinking import ThinkingTags
 from steergauge.engine.trace import Backend, Trace
+
+logger = logging.getLogger(__name__)
 
 _GPU_STEPS_BETWEEN_LOOKS = 8
 """Asking which rows have finished makes the host wait for a GPU, so it is not done at every token."""
@@ -19,6 +24,7 @@ _GPU_STEPS_BETWEEN_LOOKS = 8
 @dataclass(frozen=True)
 class Generation:
     text: str
+    """The answer, without any thinking."""
     token_ids: list[int]
     """The new tokens only, with the stop token if there was one."""
     perturbation: float
@@ -26,6 +32,7 @@ class Generation:
     edited_tokens: int
     finished: bool
     """Whether the model stopped by itself."""
+    thinking: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +66,31 @@ def generate_batch(
         tape.injected[tape.active, step] = injected
     require_finite(tape.peaks)
     return tape.drafts(rows, trace.injected())
+
+
+def finish(
+    tokenizer: Any,
+    rows: Sequence[Row],
+    drafts: Sequence[Draft],
+    stops: Collection[int],
+    measured: Mapping[int, float],
+) -> list[Generation]:
+    """A row's perturbation is what was injected into it, unless it has a `measured` one."""
+    tags = ThinkingTags(tokenizer)
+    generations = []
+    for index, (row, draft) in enumerate(zip(rows, drafts, strict=True)):
+        edited, tokens = row.edited(len(draft.injected)), draft.token_ids
+        finished = tokens[-1] in stops
+        parts = tags.split(row.tokens, tokens[:-1] if finished else tokens)
+        thinking, text = (tokenizer.decode(part, skip_special_tokens=True) for part in parts)
+        size = measured.get(index, mean_where(draft.injected, edited))
+        text = text.lstrip() if thinking else text
+        generations.append(Generation(text, list(tokens), size, int(edited.sum()), finished, thinking))
+    if unanswered := sum(bool(each.thinking and not each.text) for each in generations):
+        logger.warning(
+            "%d outputs ended while still thinking, with no answer. Raise max_new_tokens.", unanswered
+        )
+    return generations
 
 
 class _Tape:

@@ -4,8 +4,9 @@ import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -13,9 +14,9 @@ from torch import Tensor
 
 from steergauge.engine.architecture import decoder_blocks
 from steergauge.engine.batching import Batcher
-from steergauge.engine.checkpoint import load_checkpoint
 from steergauge.engine.edits import RowEdits
-from steergauge.engine.generation import Draft, Generation, generate_batch
+from steergauge.engine.generation import Draft, Generation, finish, generate_batch
+from steergauge.engine.memory import row_bytes
 from steergauge.engine.options import OptionRows
 from steergauge.engine.plain import PlainBackend
 from steergauge.engine.prompts import Prompter, Text, one_each
@@ -23,7 +24,6 @@ from steergauge.engine.reading import (
     Perturbation,
     Scored,
     last_logprobs,
-    mean_where,
     measure_batch,
     require_finite,
     trace_layers,
@@ -31,7 +31,7 @@ from steergauge.engine.reading import (
 from steergauge.engine.rows import Row
 from steergauge.engine.sampling import Sampler, row_uniforms
 from steergauge.engine.shared import SharedBackend
-from steergauge.engine.spec import ModelSpec, check_layer
+from steergauge.engine.spec import DeviceMap, ModelSpec, check_layer
 from steergauge.engine.trace import Backend, Trace
 from steergauge.engine.twin import weights_stamp, why_no_twin
 from steergauge.errors import UserError
@@ -51,15 +51,17 @@ class LanguageModel:
     Rows share their work for as long as they have the same tokens and the same edit objects.
     """
 
-    def __init__(self, model: Any, tokenizer: Any, *, shortcuts: bool = True) -> None:
+    def __init__(self, model: Any, tokenizer: Any, *, thinking: bool = False, shortcuts: bool = True) -> None:
         """Wrap a loaded model, which is left as it is. `shortcuts=False` forces the plain path."""
         self.model = model
         self.tokenizer = tokenizer
+        self.thinking = thinking
         self.shortcuts = shortcuts
         self.config = model.config.get_text_config()
         self.blocks = decoder_blocks(model)
         self.layers: int = len(self.blocks)
         self.width: int = self.config.hidden_size
+        self._row_bytes = partial(row_bytes, self.config, model.dtype.itemsize)
         self._shared: tuple[object, SharedBackend] | None = None
 
     @classmethod
@@ -70,11 +72,16 @@ class LanguageModel:
         dtype: str = "auto",
         device: str = "auto",
         revision: str | None = None,
+        quantize: Literal["4bit"] | None = None,
+        device_map: DeviceMap | None = None,
+        thinking: bool = False,
         shortcuts: bool = True,
     ) -> "LanguageModel":
         """Load a hub id or a folder, by default on CUDA, MPS or the CPU, in a dtype that suits it."""
-        spec = ModelSpec.resolve(name, revision=revision, dtype=dtype, device=device)
-        return cls(*load_checkpoint(spec.name, spec.revision, spec.dtype, spec.device), shortcuts=shortcuts)
+        spec = ModelSpec.resolve(
+            name, revision=revision, dtype=dtype, device=device, quantize=quantize, device_map=device_map
+        )
+        return cls(*spec.checkpoint(), thinking=thinking, shortcuts=shortcuts)
 
     @property
     def plain_reason(self) -> str | None:
@@ -129,7 +136,7 @@ class LanguageModel:
             work,
             rows,
             [
-                batcher.footprint(len(row.tokens), logits=1, cached=len(row.tokens) + max_new_tokens)
+                self._row_bytes(len(row.tokens), logits=1, cached=len(row.tokens) + max_new_tokens)
                 for row in rows
             ],
             [
@@ -138,11 +145,6 @@ class LanguageModel:
             ],
             equal_lengths=isinstance(backend, PlainBackend) and not backend.can_pad_left,
         )
-        return self._generations(rows, drafts, stops, measure)
-
-    def _generations(
-        self, rows: list[Row], drafts: list[Draft], stops: set[int], measure: bool
-    ) -> list[Generation]:
         # After an edit at one layer, what was injected is the whole difference from an unedited pass.
         deep = {
             index: replace(row, tokens=row.tokens + tuple(drafts[index].token_ids[:-1]))
@@ -151,16 +153,9 @@ class LanguageModel:
         }
         sizes = dict.fromkeys(deep, math.nan)
         if deep and measure:
-            measured = self._measure(list(deep.values()), last_layer=False, batch_size=None)
+            measured = self._measure(list(deep.values()), last_layer=False, batch_size=batch_size)
             sizes = {index: size.deepest for index, size in zip(deep, measured, strict=True)}
-        generations = []
-        for index, (row, draft) in enumerate(zip(rows, drafts, strict=True)):
-            edited, tokens = row.edited(len(draft.injected)), draft.token_ids
-            finished = tokens[-1] in stops
-            text = self.tokenizer.decode(tokens[:-1] if finished else tokens, skip_special_tokens=True)
-            size = sizes.get(index, mean_where(draft.injected, edited))
-            generations.append(Generation(text, list(tokens), size, int(edited.sum()), finished))
-        return generations
+        return finish(self.tokenizer, rows, drafts, stops, sizes)
 
     def capture(
         self,
@@ -298,7 +293,7 @@ class LanguageModel:
     ) -> list[T]:
         batcher = self._batcher(batch_size)
         footprints = [
-            batcher.footprint(
+            self._row_bytes(
                 len(row.tokens), kept=kept, logits=logits * (len(row.tokens) - row.prompt_length + 1)
             )
             for row in rows
@@ -309,10 +304,10 @@ class LanguageModel:
         )
 
     def _prompter(self, chat: bool) -> Prompter:
-        return Prompter(self.tokenizer, self.config, chat)
+        return Prompter(self.tokenizer, self.config, chat, self.thinking)
 
     def _batcher(self, batch_size: int | None) -> Batcher:
-        return Batcher(self._backend(), self.config, self.model.device, self.model.dtype.itemsize, batch_size)
+        return Batcher(self._backend(), self.model.device, batch_size)
 
     def _backend(self) -> Backend:
         if reason := self.plain_reason:

@@ -11,17 +11,17 @@ from steergauge.errors import UserError, unknown_name
 Text = str | Sequence[int]
 """Text, or token ids that are used as they are."""
 
-# Left alone, Qwen's template opens a thinking block that would be judged as the answer, and Llama 3.2's
-# puts in today's date, so that no result would repeat. Other templates ignore both.
-_TEMPLATE_OPTIONS = {"enable_thinking": False, "date_string": "26 Jul 2024"}
+# Left alone, Llama 3.2's template puts in today's date, so that no result would repeat.
+_DATE = "26 Jul 2024"
 
 
 class Prompter:
     """Serves one call, tokenising each distinct text once."""
 
-    def __init__(self, tokenizer: Any, config: Any, chat: bool) -> None:
+    def __init__(self, tokenizer: Any, config: Any, chat: bool, thinking: bool = False) -> None:
         self.tokenizer = tokenizer
         self.config = config
+        self.options = {"enable_thinking": thinking, "date_string": _DATE}
         self.chat = chat and bool(tokenizer.chat_template)
         self._encoded: dict[tuple[str, str], tuple[int, ...]] = {}
 
@@ -47,7 +47,7 @@ class Prompter:
             if self.chat:
                 turn = [{"role": "user", "content": prompt}]
                 text = self.tokenizer.apply_chat_template(
-                    turn, tokenize=False, add_generation_prompt=True, **_TEMPLATE_OPTIONS
+                    turn, tokenize=False, add_generation_prompt=True, **self.options
                 )
             # A template writes its own BOS token.
             tokens = self.tokenizer.encode(text + continuation, add_special_tokens=not self.chat)

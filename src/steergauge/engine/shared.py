@@ -1,12 +1,13 @@
 """The fast path: computes once whatever the rows of a batch have in common."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from steergauge.engine.architecture import logits_only_at
+from steergauge.engine.architecture import computed_only_at, decoder_blocks, logits_only_at
 from steergauge.engine.attention import Rule, TreeAttention, take
 from steergauge.engine.decoding import Buffers, CachedDecoder
 from steergauge.engine.graphs import GraphDecoder, Graphs
@@ -19,6 +20,7 @@ from steergauge.engine.twin import Rotation, make_twin, run_twin
 class SharedBackend:
     def __init__(self, model: Any) -> None:
         self.twin = make_twin(model)
+        self.last: Any = decoder_blocks(self.twin)[-1]
         self.device = model.device
         self.graphs: Graphs | None = None
 
@@ -28,10 +30,16 @@ class SharedBackend:
         current = TreePass(trace, self.device, buffers)
         first, last = current.trees[INPUT], current.trees[max(current.trees)]
         slots, lines = np.unique(last.layout.slots[wanted[:, 0], wanted[:, 1]], return_inverse=True)
-        with logits_only_at(self.twin, current.tensor(slots)):
-            return run_twin(
-                self.twin, current.tensor(first.token), current.tensor(first.position), current
-            ), lines
+        chosen = current.tensor(slots)
+        with ExitStack() as stack:
+            stack.enter_context(logits_only_at(self.twin, chosen))
+            # Other tokens owe the last block only their keys and values.
+            if not trace.looks_at(self.last.layer):
+                attention = self.last.block.self_attn
+                for module in (attention.q_proj, attention.o_proj, self.last.block.mlp):
+                    stack.enter_context(computed_only_at(module, chosen))
+            logits = run_twin(self.twin, current.tensor(first.token), current.tensor(first.position), current)
+        return logits, lines
 
     def start(self, trace: Trace, new_tokens: int) -> tuple[Tensor, Decoder]:
         sizes = lengths(trace.rows)

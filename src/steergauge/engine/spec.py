@@ -1,16 +1,20 @@
 """Which model to run, pinned down before any weights are loaded."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from steergauge.engine.checkpoint import load_checkpoint, read_config, resolve_revision
+from steergauge.engine.checkpoint import load_checkpoint, load_tokenizer, read_config, resolve_revision
 from steergauge.engine.hardware import choose_device, choose_dtype
-from steergauge.errors import UserError
+from steergauge.engine.known import SHAPES
+from steergauge.errors import Unavailable, UserError
+from steergauge.store.keys import KEYED_IF_SET, fingerprint
 
 if TYPE_CHECKING:
     from steergauge.engine.model import LanguageModel
+
+DeviceMap = str | dict[str, str | int]
 
 
 @dataclass(frozen=True)
@@ -28,20 +32,70 @@ class ModelSpec:
     device: str
     layers: int = field(compare=False)
     width: int = field(compare=False)
+    quantize: Literal["4bit"] | None = field(default=None, metadata=KEYED_IF_SET)
+    device_map: DeviceMap | None = field(default=None, hash=False, metadata=KEYED_IF_SET)
+    thinking: bool = field(default=False, metadata=KEYED_IF_SET)
+    folder: Path | None = field(default=None, compare=False)
+    """Where a local model lies, which on a worker is a copy."""
+    unavailable: str | None = field(default=None, compare=False)
+    """Why the hub will not serve a model that `describe` knows the shape of."""
 
     @classmethod
-    def resolve(
-        cls, name: str | Path, *, revision: str | None = None, dtype: str = "auto", device: str = "auto"
+    def resolve(cls, name: str | Path, **options: Any) -> "ModelSpec":
+        """Takes the options of `describe`, and raises if the model cannot be had."""
+        spec = cls.describe(name, **options)
+        if spec.unavailable:
+            raise Unavailable(spec.unavailable)
+        return spec
+
+    @classmethod
+    def describe(
+        cls,
+        name: str | Path,
+        *,
+        revision: str | None = None,
+        dtype: str = "auto",
+        device: str = "auto",
+        quantize: Literal["4bit"] | None = None,
+        device_map: DeviceMap | None = None,
+        thinking: bool = False,
     ) -> "ModelSpec":
         name = str(Path(name).expanduser()) if str(name).startswith("~") else str(name)
         device = choose_device(device)
-        dtype = choose_dtype(dtype, device)
-        revision = resolve_revision(name, revision)
-        config = read_config(name, revision).get_text_config()
-        return cls(name, revision, dtype, device, config.num_hidden_layers, config.hidden_size)
+        folder = Path(name).absolute() if Path(name).is_dir() else None
+        spec = cls(
+            name, "", choose_dtype(dtype, device), device, 0, 0, quantize, device_map, thinking, folder
+        )
+        try:
+            spec = replace(spec, revision=resolve_revision(name, revision))
+        except Unavailable as error:
+            if name not in SHAPES:
+                raise
+            spec = replace(spec, unavailable=str(error))
+        config = spec.config().get_text_config()
+        return replace(spec, layers=config.num_hidden_layers, width=config.hidden_size)
+
+    @property
+    def source(self) -> str:
+        return str(self.folder or self.name)
 
     def check_layer(self, layer: int) -> None:
         check_layer(layer, self.layers, self.name)
+
+    def config(self) -> Any:
+        return SHAPES[self.name].config() if self.unavailable else read_config(self.source, self.revision)
+
+    def tokenizer(self) -> Any:
+        """The tokenizer alone, for counting tokens without loading weights."""
+        if self.unavailable:
+            raise Unavailable(self.unavailable)
+        return load_tokenizer(self.source, self.revision)
+
+    def checkpoint(self) -> tuple[Any, Any]:
+        """A newly loaded model, and its tokenizer."""
+        tokenizer = self.tokenizer()
+        placement = self.device_map or self.device
+        return load_checkpoint(self.source, self.revision, self.dtype, placement, self.quantize), tokenizer
 
     @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last model alive is the point
     def load(self) -> "LanguageModel":
@@ -49,13 +103,40 @@ class ModelSpec:
         from steergauge.engine.model import LanguageModel
 
         ModelSpec.load.cache_clear()  # before loading, so that two models need not fit together
-        return LanguageModel(*load_checkpoint(self.name, self.revision, self.dtype, self.device))
+        return LanguageModel(*self.checkpoint(), thinking=self.thinking)
+
+
+@dataclass(frozen=True)
+class LoadedSpec(ModelSpec):
+    """A model that the user holds. It may differ from any checkpoint, so it is known by its weights."""
+
+    lm: Any = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def of(cls, lm: "LanguageModel") -> "LoadedSpec":
+        from steergauge.engine.twin import has_foreign_hooks
+
+        model, tokenizer = lm.model, lm.tokenizer
+        if any(map(has_foreign_hooks, model.modules())) or any(p.is_meta for p in model.parameters()):
+            raise UserError(
+                "This model has forward hooks or offloaded weights, so stored results could not be told "
+                "from another model's. Remove the hooks, or name the checkpoint in the study."
+            )
+        weights = {name: fingerprint(tensor) for name, tensor in model.state_dict().items()}
+        settings = model.config.to_json_string(), sorted(lm.stop_tokens), lm.shortcuts
+        revision = fingerprint((weights, settings, tokenizer.get_vocab(), tokenizer.chat_template))
+        dtype = str(model.dtype).removeprefix("torch.")
+        name = model.name_or_path or type(model).__name__
+        return cls(name, revision, dtype, str(model.device), lm.layers, lm.width, thinking=lm.thinking, lm=lm)
+
+    def config(self) -> Any:
+        return self.lm.model.config
 
     def tokenizer(self) -> Any:
-        """The tokenizer alone, for counting tokens without loading weights."""
-        from transformers import AutoTokenizer
+        return self.lm.tokenizer
 
-        return AutoTokenizer.from_pretrained(self.name, revision=self.revision)
+    def load(self) -> "LanguageModel":  # type: ignore[override]
+        return self.lm
 
 
 def check_layer(layer: int, layers: int, model: str = "this model") -> None:

@@ -36,6 +36,9 @@ class Trace:
             raise Finished
         return hidden
 
+    def looks_at(self, layer: int) -> bool:
+        return layer in self._edited or layer in self._keep
+
     def tokens(self, layer: int, row: int) -> Tensor:
         """(tokens, width) in float32: a row's activations after any edit."""
         hidden, slots = self._kept[layer]

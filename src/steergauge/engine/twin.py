@@ -54,15 +54,16 @@ def why_no_twin(model: Any) -> str | None:
         return "its position embeddings depend on the length of the batch"
     if getattr(config, "use_bidirectional_attention", False):
         return "its attention is not causal"
-    if any(_is_intercepted(module) for module in model.modules()):
+    if getattr(model, "is_quantized", False):
+        return "it is quantised"
+    if any(has_foreign_hooks(module) or "forward" in vars(module) for module in model.modules()):
         return "it is spread over devices, or has hooks of its own"
     return None
 
 
-def _is_intercepted(module: nn.Module) -> bool:
+def has_foreign_hooks(module: nn.Module) -> bool:
     hooks = chain(module._forward_hooks.values(), module._forward_pre_hooks.values())
-    foreign = any(not getattr(hook, "__module__", "").startswith("transformers.") for hook in hooks)
-    return foreign or "forward" in vars(module)
+    return any(not getattr(hook, "__module__", "").startswith("transformers.") for hook in hooks)
 
 
 def weights_stamp(model: nn.Module) -> list[tuple[int, int]]:

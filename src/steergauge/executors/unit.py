@@ -19,6 +19,15 @@ class Unit(ABC, Generic[ResultT]):
     def run(self) -> ResultT:
         """Compute the result from the fields alone, without reading the run folder."""
 
+    def is_final(self, result: ResultT) -> bool:
+        """False for a result with gaps, such as failed verdicts: the next run tries the unit again."""
+        return True
+
+    @property
+    def local(self) -> bool:
+        """Whether it stays in the main process when there are workers."""
+        return False
+
     @property
     def size(self) -> float:
         """The work in this unit beside others of its stage, for estimating the time left."""

@@ -13,6 +13,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+KEYED_IF_SET = {"keyed_if_set": True}
+"""Metadata for an optional field: at its default it is left out, so adding one keeps stored results valid."""
+
 
 def fingerprint(value: object) -> str:
     """Hash a value by its content, the same in every process.
@@ -76,7 +79,11 @@ def _contents(value: Any) -> object:
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         return inspect.getsource(value), closure, value.__defaults__, value.__kwdefaults__
     if dataclasses.is_dataclass(kind):
-        fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.compare}
+        fields = {
+            f.name: getattr(value, f.name)
+            for f in dataclasses.fields(kind)
+            if f.compare and not (f.metadata == KEYED_IF_SET and getattr(value, f.name) == f.default)
+        }
         return kind.__name__, getattr(value, "version", None), fields
     raise TypeError(f"Cannot key a result by a {kind.__name__}: hold its settings in a dataclass.")
 

@@ -45,12 +45,13 @@ class ResultStore:
             path.unlink()
         return None
 
-    def put(self, key: str, result: Result) -> Result:
-        """Store a result, and return it as `get` will, so that a fresh run and a resumed one agree."""
+    def put(self, key: str, result: Result) -> None:
         content, suffix = _encode(result)
-        with replacing(self._shard(key) / (_stem(key, content) + suffix)) as scratch:
+        path = self._shard(key) / (_stem(key, content) + suffix)
+        with replacing(path) as scratch:
             scratch.write_bytes(content)
-        return _decode(content, suffix)
+        for earlier in set(self._shard(key).glob(f"{key}.*")) - {path}:
+            earlier.unlink()
 
     def _shard(self, key: str) -> Path:
         return self.root / key[:2]

@@ -2,7 +2,6 @@
 
 import logging
 import platform
-from dataclasses import asdict
 from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,17 @@ _PACKAGES = {
     "accelerate", "numpy", "pandas", "sae-lens", "scikit-learn", "scipy",
     "steergauge", "tokenizers", "torch", "transformers",
 }  # fmt: skip
+_MODEL_FACTS = (
+    "name",
+    "revision",
+    "dtype",
+    "device",
+    "layers",
+    "width",
+    "quantize",
+    "device_map",
+    "thinking",
+)
 
 
 def plan_study(study: StudySettings) -> Plan:
@@ -66,7 +76,7 @@ def _manifest(study: StudySettings, plan: Plan) -> dict[str, Any]:
     versions = {name: installed[name] for name in sorted(_PACKAGES & installed.keys())}
     return {
         "kind": study.kind,
-        "model": asdict(plan.model) | {"thinking": False},
+        "model": {fact: getattr(plan.model, fact) for fact in _MODEL_FACTS},
         "versions": {"python": platform.python_version()} | versions,
         "hardware": describe_hardware(plan.model.device),
     }
