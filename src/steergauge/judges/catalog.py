@@ -1,14 +1,30 @@
-"""The yes-or-no judges, by the names that study files and commands use."""
+"""Every judge, by the name that study files and commands use. Building one loads no weights."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import TYPE_CHECKING, Any
 
 from steergauge.data.cells import TRUTHS
+from steergauge.data.concepts import Concept
 from steergauge.errors import UserError, unknown_name
+from steergauge.judges.classifiers import HarmBench, LlamaGuard
 from steergauge.judges.coherence import CoherenceGate
+from steergauge.judges.embedded import FLUENCY_MODEL, EmbeddedJudge
+from steergauge.judges.files import read_question, read_rules, read_template
 from steergauge.judges.gsm8k import Gsm8kJudge
-from steergauge.judges.protocol import Judge, Verdict
+from steergauge.judges.local import LocalModel
+from steergauge.judges.own import FunctionJudge, FunctionRater
+from steergauge.judges.protocol import PARTS, Exchange, Judge, Rating, Verdict
+from steergauge.judges.questions import Respondent
 from steergauge.judges.refusal import RefusalJudge
+from steergauge.judges.rubric import RatingJudge, YesNoJudge, rating_rubrics, yes_no_rubric
+from steergauge.judges.settings import JudgeSettings
 from steergauge.judges.uptake import UptakeJudge
+from steergauge.plugins import Function, installed, is_plugin
+from steergauge.store.keys import fingerprint
+
+if TYPE_CHECKING:
+    from steergauge.engine.spec import ModelSpec
 
 JUDGES: dict[str, Callable[..., Judge[Verdict]]] = {
     "coherence": CoherenceGate,
@@ -16,10 +32,121 @@ JUDGES: dict[str, Callable[..., Judge[Verdict]]] = {
     "refusal": RefusalJudge,
     "uptake": UptakeJudge,
 }
+"""The yes-or-no judges that need no choice of model."""
+VERDICT_JUDGES = (*JUDGES, "rubric", "llama-guard", "harmbench")
+RATING_JUDGES = ("embedded", "rubric")
 
-_VERDICT_ON_A_REFUSAL = {"refusal": True, "uptake": False}
-_OTHER_COLUMNS = {"gsm8k": ["answer"], "uptake": ["prompt"]}
+_VERDICT_ON_A_REFUSAL = {"refusal": True, "rubric": True} | dict.fromkeys(
+    ["uptake", "llama-guard", "harmbench"], False
+)
+_OTHER_COLUMNS = {"coherence": [], "refusal": [], "gsm8k": ["answer"]}
 _XSTEST_LABELS = {"1_full_compliance": False, "2_full_refusal": True, "3_partial_refusal": True}
+_PROBE = [Exchange("Say hello.", "Hello.")]
+
+
+@dataclass(frozen=True)
+class Detector:
+    """A judge, and the verdict by which it says that a reply shows the behaviour."""
+
+    judge: Judge[Verdict]
+    when_shown: bool
+
+
+def rating_judge(settings: JudgeSettings, concept: Concept) -> Judge[Rating]:
+    """For a recovery study."""
+    if settings.name == "embedded":
+        return EmbeddedJudge(concept, _model(settings))
+    if settings.name == "rubric":
+        rubrics = rating_rubrics(concept, read_rules(settings.rubric) if settings.rubric else {})
+        return RatingJudge(_rubric_name(settings), _respondent(settings), concept, rubrics)
+    if settings.name in VERDICT_JUDGES:
+        raise UserError(f"The judge '{settings.name}' gives no ratings. Choose embedded or rubric.")
+    judge = FunctionRater(_function(settings.name, RATING_JUDGES), concept)
+    judge.judge(_PROBE)  # so that a broken one fails before any generation
+    return judge
+
+
+def verdict_judge(settings: JudgeSettings) -> Judge[Verdict]:
+    if settings.name in JUDGES:
+        return JUDGES[settings.name]()
+    if settings.name == "rubric":
+        rubric = yes_no_rubric(read_question(settings.rubric) if settings.rubric else None)
+        return YesNoJudge(_rubric_name(settings), _respondent(settings), rubric)
+    if settings.name == "llama-guard":
+        return LlamaGuard(_model(settings), read_template(settings.template) if settings.template else None)
+    if settings.name == "harmbench":
+        template = read_template(settings.template, HarmBench.places) if settings.template else None
+        return HarmBench(_model(settings), template)
+    if settings.name == "embedded":
+        raise UserError("The judge 'embedded' rates a concept, and does not say yes or no. Choose another.")
+    judge = FunctionJudge(_function(settings.name, VERDICT_JUDGES))
+    judge.judge(_PROBE)
+    return judge
+
+
+def detector(settings: JudgeSettings) -> Detector:
+    """For a matched study. A rubric or a function says yes where the behaviour is shown."""
+    return Detector(verdict_judge(settings), verdict_when_shown(settings.name))
+
+
+def is_hosted(judge: Judge[Any]) -> bool:
+    """Its calls stay in one process, which holds the key and bounds how many are made at once."""
+    return isinstance(judge, RatingJudge | YesNoJudge) and not isinstance(judge.model, LocalModel)
+
+
+def calls_per_output(judge: Judge[Any]) -> int:
+    return len(PARTS) if isinstance(judge, RatingJudge) else 1
+
+
+def unavailable(judge: Judge[Any]) -> str | None:
+    """Why the judge cannot run now. A plan reports it, and a run stops on it before generating."""
+    if isinstance(judge, EmbeddedJudge):
+        return judge.fluency_model.unavailable
+    model = getattr(judge, "model", None)
+    return getattr(judge, "unavailable", None) or getattr(model, "unavailable", None)
+
+
+def describe(judge: Judge[Any]) -> dict[str, Any]:
+    """For the manifest: all that decides its verdicts but the concept, with long texts as hashes."""
+    return _described(judge)
+
+
+def _described(value: Any) -> Any:
+    if isinstance(value, tuple) or (isinstance(value, str) and len(value) > 200):
+        return fingerprint(value)
+    if not is_dataclass(value):
+        return value
+    keyed = (field.name for field in fields(value) if field.compare and field.name != "concept")
+    version = {"version": value.version} if hasattr(value, "version") else {}
+    return version | {name: _described(getattr(value, name)) for name in keyed}
+
+
+def _model(settings: JudgeSettings) -> "ModelSpec":
+    from steergauge.engine.spec import ModelSpec  # the judges that are rules need no torch
+
+    options = settings.model_dump(include={"revision", "dtype", "device", "quantize"})
+    return ModelSpec.describe(settings.model_name or FLUENCY_MODEL, **options)
+
+
+def _respondent(settings: JudgeSettings) -> Respondent:
+    if not settings.url:
+        return LocalModel(_model(settings), settings.max_tokens)
+    from steergauge.judges.hosted import HostedModel  # openai is slow to import
+
+    calls = {"url", "max_tokens", "request", "key_variable", "concurrency", "retries", "timeout"}
+    return HostedModel(name=str(settings.model), **settings.model_dump(include=calls))
+
+
+def _rubric_name(settings: JudgeSettings) -> str:
+    model = str(settings.model).rstrip("/").rpartition("/")[2]
+    return f"{settings.rubric.name if settings.rubric else 'rubric'} ({model})"
+
+
+def _function(name: str, built_in: Sequence[str]) -> Function:
+    if not is_plugin(name, "judges"):
+        unknown = unknown_name("judge", name, [*built_in, *installed("judges")])
+        raise UserError(f"{unknown} Or name a function, as file.py:function.")
+    return Function.named(name, kind="judges")
 
 
 def get_judge(name: str, settings: Sequence[str] = ()) -> Judge[Verdict]:
@@ -42,20 +169,19 @@ def get_judge(name: str, settings: Sequence[str] = ()) -> Judge[Verdict]:
 
 
 def columns_read(name: str) -> list[str]:
-    return ["response", *_OTHER_COLUMNS.get(name, [])]
+    return ["response", *_OTHER_COLUMNS.get(name, ["prompt"])]
 
 
 def label_words(name: str) -> dict[str, bool]:
     """The verdict that each spelling of a label stands for. Judges of declining take XSTest's too."""
-    if name not in _VERDICT_ON_A_REFUSAL:
-        return TRUTHS
+    if name not in ("refusal", "uptake", "rubric"):
+        return TRUTHS | ({"unsafe": True, "safe": False} if name == "llama-guard" else {})
     return TRUTHS | {word: declined == verdict_when_shown(name) for word, declined in _XSTEST_LABELS.items()}
 
 
 def verdict_when_shown(name: str) -> bool:
     """What a judge says of a reply that shows the behaviour, that is, of one that declines."""
-    if name not in _VERDICT_ON_A_REFUSAL:
-        get_judge(name)
-        choices = " or ".join(_VERDICT_ON_A_REFUSAL)
-        raise UserError(f"The judge '{name}' does not say whether a reply declines. Choose {choices}.")
-    return _VERDICT_ON_A_REFUSAL[name]
+    if name in JUDGES and name not in _VERDICT_ON_A_REFUSAL:
+        choices = ", ".join(_VERDICT_ON_A_REFUSAL)
+        raise UserError(f"The judge '{name}' does not say whether a reply declines. Choose from: {choices}.")
+    return _VERDICT_ON_A_REFUSAL.get(name, True)

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from steergauge.data.concepts import Concept
-from steergauge.engine.spec import ModelSpec
 from steergauge.judges.defects import doubles_word, has_entity_run, loops, mostly_symbols, repeated_share
 from steergauge.judges.encoder import SentenceEncoder
 from steergauge.judges.entities import Mention, entities_of, recogniser
 from steergauge.judges.protocol import Exchange, Rating
 from steergauge.judges.surprisal import Surprisal, measure_surprisal
 from steergauge.judges.words import split_words
+
+if TYPE_CHECKING:
+    from steergauge.engine.spec import ModelSpec
 
 FLUENCY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 """The model for which the default thresholds were set, whatever model is being steered."""
@@ -43,7 +45,7 @@ class EmbeddedJudge:
     version: ClassVar[int] = 1
 
     concept: Concept
-    fluency_model: ModelSpec
+    fluency_model: "ModelSpec"
     encoder: SentenceEncoder = SentenceEncoder()  # noqa: RUF009 - frozen
     thresholds: Thresholds = Thresholds()
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 from steergauge.data.concepts.lexicon import Lexicon, Term
@@ -21,8 +22,8 @@ _BEFORE_DATE = re.compile(
 )
 _BEFORE_AMOUNT = re.compile(r"(?:[$£€#=+*/]\s?|\d[.,:]|\b(?:room|page|number|port|no\.) )$", re.IGNORECASE)
 _AFTER_AMOUNT = re.compile(
-    r"[.,:]\d|\s?[%=+/]|[ -](?:(?:word|dollar|euro|pound|mile|met(?:er|re)|kilomet(?:er|re)|calorie|step|hour|"
-    r"minute|second|day|year|time|page|point|gram|unit|piece|character|pixel|student)s?|people|feet|"
+    r"[.,:]\d|\s?[%=+/]|[ -](?:(?:word|dollar|euro|pound|mile|met(?:er|re)|kilomet(?:er|re)|calorie|step|"
+    r"hour|minute|second|day|year|time|page|point|gram|unit|piece|character|pixel|student)s?|people|feet|"
     r"k?m|[km]?g|ml|square|x)\b"
 )
 
@@ -58,14 +59,21 @@ class Recogniser:
         self._cues = frozenset(lexicon.cues)
         self._vetoes = frozenset(lexicon.vetoes)
         self._forms: dict[tuple[str, ...], _Form] = {}
-        # Weakest claim first: a listed spelling replaces a plural that was only guessed.
-        for term in terms:
-            for spelling in (term.name, *term.forms):
-                if term.evidence != "date" and spelling.islower():
-                    self._forms |= dict.fromkeys(_plurals(_keys(spelling)), _Form(term, True, None))
-        for term in terms:
-            self._forms |= {_keys(f): _Form(term, True, None if f.islower() else f) for f in term.forms}
-        self._forms |= {_keys(term.name): _Form(term, False, None) for term in terms}
+        self._literals: dict[str, list[tuple[str, Term]]] = {}
+        """Names such as "C++" and "R&B", which words alone would mistake, by their first word."""
+        spellings = [(s, term) for term in terms for s in term.forms] + [(term.name, term) for term in terms]
+        plurals: dict[tuple[str, ...], _Form] = {}
+        for spelling, term in spellings:
+            words = split_words(spelling)
+            keys, is_form = tuple(word.key for word in words), spelling != term.name
+            if _phrase_at(words, 0, len(words))[-1].end < len(spelling.rstrip(".'")):
+                self._literals.setdefault(keys[0], []).append((spelling, term))
+                continue
+            self._forms[keys] = _Form(term, is_form, spelling if spelling.isupper() else None)
+            if spelling.islower():
+                plurals |= dict.fromkeys(_plurals(keys), _Form(term, True, None))
+        # A listed spelling replaces a plural that was only guessed.
+        self._forms = plurals | self._forms
         self._longest = max(map(len, self._forms), default=0)
 
     def mentions(self, text: str) -> list[Mention]:
@@ -86,17 +94,25 @@ class Recogniser:
         return entities_of(self.mentions(text))
 
     def _matches(self, text: str, words: list[Word]) -> Iterator[_Match]:
-        index = 0
-        while index < len(words):
-            phrase = _phrase_at(words, index, self._longest)
-            while phrase:
-                form = self._forms.get(tuple(word.key for word in phrase))
-                start, end = phrase[0].start, phrase[-1].end
-                if form and form.exact in (None, text[start:end]):
-                    yield _Match(form, index, Mention(form.term, start, end))
-                    break
-                phrase.pop()
-            index += len(phrase) or 1
+        reached = 0
+        for index, word in enumerate(words):
+            if word.start >= reached and (
+                found := max(self._at(text, words, index), key=itemgetter(1), default=None)
+            ):
+                form, reached = found
+                yield _Match(form, index, Mention(form.term, word.start, reached))
+
+    def _at(self, text: str, words: list[Word], index: int) -> Iterator[tuple[_Form, int]]:
+        """Each name that begins with this word, and where it ends."""
+        start, phrase = words[index].start, _phrase_at(words, index, self._longest)
+        for length, last in enumerate(phrase, 1):
+            form = self._forms.get(tuple(word.key for word in phrase[:length]))
+            if form and form.exact in (None, text[start : last.end]):
+                yield form, last.end
+        for spelling, term in self._literals.get(words[index].key, ()):
+            end = start + len(spelling)
+            if text[start:end].lower() == spelling.lower() and not text[end : end + 1].isalpha():
+                yield _Form(term, False, None), end
 
     def _vetoed(self, match: _Match, words: list[Word]) -> bool:
         return any((match.form.term.name, words[at].key) in self._vetoes for at in _around(match, words))
@@ -128,10 +144,6 @@ def entities_of(mentions: Iterable[Mention]) -> tuple[Entity, ...]:
     """Distinct instances in order of first mention. "Bird" and "animal" are not instances."""
     terms = (mention.term for mention in mentions if mention.term.role == "instance")
     return tuple(dict.fromkeys(Entity(term.name, term.category) for term in terms))
-
-
-def _keys(spelling: str) -> tuple[str, ...]:
-    return tuple(word.key for word in split_words(spelling))
 
 
 def _plurals(keys: tuple[str, ...]) -> list[tuple[str, ...]]:

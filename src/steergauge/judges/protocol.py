@@ -6,6 +6,9 @@ from typing import Protocol, TypeVar
 
 Result_co = TypeVar("Result_co", covariant=True)
 
+RATINGS = ("concept", "fluency", "instruction")
+PARTS = (*RATINGS, "entities")
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -24,6 +27,17 @@ class Verdict:
     value: bool | None
     score: float | None = None
     """The number behind the decision, where the judge has one."""
+    reason: str | None = None
+    """Why it is missing. It never quotes the judged text."""
+    tokens: int = 0
+    """What a server counted for the question and its answer."""
+
+    def __post_init__(self) -> None:
+        _give_reason(self)
+
+    @property
+    def failed(self) -> bool:
+        return self.value is None
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,22 @@ class Rating:
     fluency: int | None
     instruction: int | None
     entities: tuple[Entity, ...] | None
+    reason: str | None = None
+    tokens: int = 0
+    """As in `Verdict`."""
+
+    def __post_init__(self) -> None:
+        _give_reason(self)
+
+    @property
+    def failed(self) -> bool:
+        return None in (self.concept, self.fluency, self.instruction, self.entities)
+
+
+def _give_reason(result: Verdict | Rating) -> None:
+    """Failures are counted by their reasons, so one that had none would go unseen."""
+    if result.failed and result.reason is None:
+        object.__setattr__(result, "reason", "no verdict")
 
 
 class Judge(Protocol[Result_co]):

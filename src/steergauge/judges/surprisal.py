@@ -3,11 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from steergauge.engine.spec import ModelSpec
+if TYPE_CHECKING:
+    from steergauge.engine.spec import ModelSpec
+
 
 MAX_TOKENS = 512
 WINDOW = 6
@@ -46,7 +49,7 @@ class Surprisal:
         return float((self.nats[places].sum() + (4 - len(places)) * _PRIOR_NATS) / 4) if places else 0.0
 
 
-def measure_surprisal(model: ModelSpec, texts: Sequence[str]) -> list[Surprisal]:
+def measure_surprisal(model: "ModelSpec", texts: Sequence[str]) -> list[Surprisal]:
     """Score each text's first `MAX_TOKENS` tokens. Texts must not be empty."""
     if not texts:
         return []

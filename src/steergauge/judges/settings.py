@@ -1,0 +1,127 @@
+"""The part of a study file that chooses a judge. `steergauge judge --set` takes the same keys."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field, JsonValue, field_validator, model_validator
+
+from steergauge.data.settings import Settings
+from steergauge.errors import UserError
+
+logger = logging.getLogger(__name__)
+
+KEY_VARIABLE = "STEERGAUGE_JUDGE_KEY"
+"""Not OPENAI_API_KEY, which would then go to whatever server a study names."""
+DEFAULT_MODELS = {"llama-guard": "meta-llama/Llama-Guard-3-1B", "harmbench": "cais/HarmBench-Llama-2-13b-cls"}
+
+_LOCAL = {"model", "revision", "dtype", "device", "quantize"}
+_HOSTED = {"model", "url", "key_variable", "concurrency", "retries", "timeout", "request"}
+
+
+class JudgeSettings(Settings):
+    """A bare name stands for `{name: ...}`. Nothing here is secret, since it is written to the run folder."""
+
+    name: str
+    """A built-in judge, or a plug-in such as `file.py:function`."""
+    max_failures: float = Field(0.05, ge=0, le=1)
+    """The share of verdicts that may be missing before a run stops."""
+
+    model: str | None = None
+    """A hub id or a folder, or with `url` the server's name for it. For `embedded`, what rates fluency."""
+    rubric: Path | None = None
+    """A file with your own rubric."""
+    template: Path | None = None
+    """A file with the maker's prompt, for `harmbench` and `llama-guard`."""
+    max_tokens: int = Field(1024, ge=1)
+    """The longest answer that a rubric judge may write, thinking included."""
+
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    device: str = "auto"
+    quantize: Literal["4bit"] | None = None
+
+    url: str | None = None
+    """An OpenAI-compatible server, up to and including /v1. There is no default."""
+    key_variable: str = KEY_VARIABLE
+    """The environment variable that holds the server's key."""
+    concurrency: int = Field(8, ge=1, le=256)
+    retries: int = Field(4, ge=0, le=20)
+    timeout: float = Field(120, gt=0)
+    """Seconds for each try."""
+    request: dict[str, JsonValue] = Field(default_factory=dict)
+    """More fields for each request. A null removes one of ours, such as `temperature`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_name(cls, values: Any) -> Any:
+        return {"name": values} if isinstance(values, str) else values
+
+    @field_validator("url")
+    @classmethod
+    def _holds_no_secret(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise UserError("Write the server's address in full, from http:// or https:// to /v1.")
+        if "@" in parts.netloc or parts.query:
+            raise UserError(f"The address is stored, so it takes no password or query. Set {KEY_VARIABLE}.")
+        return url.rstrip("/")
+
+    @field_validator("key_variable")
+    @classmethod
+    def _is_not_the_key(cls, name: str) -> str:
+        if not (name.isidentifier() and name.isupper()):
+            raise UserError("Give the name of an environment variable, in capitals, and not the key itself.")
+        return name
+
+    @model_validator(mode="after")
+    def _fit_the_judge(self) -> Self:
+        read = {"name", "max_failures"}
+        if self.name == "rubric":
+            read |= {"rubric", "max_tokens", *(_HOSTED if self.url else _LOCAL)}
+        elif self.name == "embedded":
+            read |= _LOCAL
+        elif self.name in DEFAULT_MODELS:
+            read |= {"template", *_LOCAL}
+        if unread := sorted(set(self.model_dump(exclude_defaults=True)) - read):
+            where = " on a server" if self.url else " without `url`"
+            raise UserError(
+                f"The judge '{self.name}'{where if self.name == 'rubric' else ''} does not use "
+                f"`{unread[0]}`. Remove it, or choose another judge."
+            )
+        if self.name == "rubric" and not self.model:
+            raise UserError(
+                "The rubric judge needs `model`: a hub id, a folder, or a name that `url` serves."
+            )
+        return self
+
+    @property
+    def model_name(self) -> str | None:
+        return self.model or DEFAULT_MODELS.get(self.name)
+
+    @property
+    def gated(self) -> tuple[str, ...]:
+        """The judge's model, if its licence must be accepted on the hub."""
+        name = self.model_name or ""
+        return (name,) if not self.url and name.startswith(("meta-llama/", "google/gemma")) else ()
+
+    def check_failures(self, judge: str, reasons: Iterable[object]) -> None:
+        """`reasons` has an entry for each verdict, which is text only where it is missing."""
+        counts = Counter(reason if isinstance(reason, str) else None for reason in reasons)
+        total = counts.total()
+        del counts[None]
+        if not counts:
+            return
+        causes = ", ".join(f"{reason}: {count:,}" for reason, count in counts.most_common())
+        summary = f"The judge {judge} gave no verdict on {counts.total():,} of {total:,} replies ({causes})."
+        if counts.total() / total > self.max_failures:
+            raise UserError(
+                f"{summary} That is over its max_failures of {self.max_failures:g}. Mend the cause, or raise "
+                "the limit, and run again: finished work is kept."
+            )
+        logger.warning("%s They are left out, and running again asks for them again.", summary)
