@@ -8,8 +8,22 @@ if TYPE_CHECKING:
     from steergauge.engine.generation import Generation
     from steergauge.engine.model import LanguageModel
     from steergauge.errors import UserError
+    from steergauge.report.runs import open_run
+    from steergauge.report.several import side_by_side
+    from steergauge.studies.running import run_study
 
-__all__ = ["Add", "Edit", "Generation", "Interpolate", "LanguageModel", "ProjectOut", "UserError"]
+__all__ = [
+    "Add",
+    "Edit",
+    "Generation",
+    "Interpolate",
+    "LanguageModel",
+    "ProjectOut",
+    "UserError",
+    "open_run",
+    "run_study",
+    "side_by_side",
+]
 
 # Loaded on first use, so that reading results and `--help` do not wait for torch.
 _HOMES = {
@@ -20,6 +34,9 @@ _HOMES = {
     "LanguageModel": "engine.model",
     "ProjectOut": "engine.edits",
     "UserError": "errors",
+    "open_run": "report.runs",
+    "run_study": "studies.running",
+    "side_by_side": "report.several",
 }
 
 

@@ -8,11 +8,13 @@ from collections.abc import Sequence
 import typer
 
 from steergauge.cli import audit, sae
-from steergauge.cli.export import export
 from steergauge.cli.compare import compare
+from steergauge.cli.export import export
 from steergauge.cli.judge import judge
+from steergauge.cli.report import report
 from steergauge.cli.score import score
-from steergauge.cli.study import plan, report, run
+from steergauge.cli.steer import steer
+from steergauge.cli.study import plan, run
 from steergauge.errors import UserError
 
 app = typer.Typer(
@@ -22,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, report, export, score, judge, compare):
+for command in (run, plan, report, export, score, judge, compare, steer):
     app.command()(command)
 app.add_typer(audit.app, name="audit")
 app.add_typer(sae.app, name="sae")

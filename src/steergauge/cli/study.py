@@ -1,4 +1,4 @@
-"""`steergauge run`, `plan` and `report`."""
+"""`steergauge run` and `plan`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,31 +20,26 @@ def run(
     study: Source,
     out: Annotated[Path, typer.Option(help="The run folder. Name it again to resume.")],
     overrides: Overrides = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Share the work among N processes, through Ray.")
+    ] = None,
+    ray_address: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Join this Ray cluster, by default with a worker a GPU."),
+    ] = None,
 ) -> None:
     """Run or resume a study, and print its table."""
     from steergauge.studies.files import load_study
     from steergauge.studies.running import run_study
 
-    typer.echo(run_study(load_study(study, overrides or ()), out))
+    typer.echo(run_study(load_study(study, overrides or ()), out, workers=workers, ray_address=ray_address))
 
 
 def plan(study: Source, overrides: Overrides = None) -> None:
     """Check a study and count its work, without loading weights."""
     from steergauge.studies.files import load_study
+    from steergauge.studies.outline import outline
     from steergauge.studies.running import plan_study
 
-    work = plan_study(load_study(study, overrides or ()))
-    model = work.model
-    typer.echo(f"model        {model.name} ({model.layers} layers, {model.dtype} on {model.device})")
-    typer.echo(f"generations  {work.generations:,}")
-    typer.echo(f"new tokens   {work.new_tokens:,}")
-    typer.echo(f"judge calls  {work.judge_calls:,}")
-    for note in work.notes:
-        typer.echo(note)
-
-
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run.")]) -> None:
-    """Rebuild a run's tables and page from its stored results."""
-    from steergauge.studies.running import report_run
-
-    typer.echo(report_run(folder))
+    settings = load_study(study, overrides or ())
+    typer.echo("\n".join(outline(settings, plan_study(settings))))

@@ -1,9 +1,12 @@
 """Which model to run, pinned down before any weights are loaded."""
 
 import functools
+import gc
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import torch
 
 from steergauge.engine.checkpoint import load_checkpoint, load_tokenizer, read_config, resolve_revision
 from steergauge.engine.hardware import choose_device, choose_dtype
@@ -102,8 +105,17 @@ class ModelSpec:
         """This process's one loaded model, which asking for another replaces."""
         from steergauge.engine.model import LanguageModel
 
-        ModelSpec.load.cache_clear()  # before loading, so that two models need not fit together
+        ModelSpec.release()  # before loading, so that two models need not fit together
         return LanguageModel(*self.checkpoint(), thinking=self.thinking)
+
+    @staticmethod
+    def release() -> None:
+        """Give back the memory of the model that `load` is keeping."""
+        held = ModelSpec.load.cache_info().currsize
+        ModelSpec.load.cache_clear()
+        if held and torch.accelerator.is_available():
+            gc.collect()  # hooks and recorded graphs make cycles
+            torch.accelerator.empty_cache()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Study files: finding one, applying `--set`, and saying what is wrong with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -24,9 +24,21 @@ def built_in_studies() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUILT_IN.glob("*.yaml"))}
 
 
-def load_study(source: str | Path, overrides: Iterable[str] = ()) -> StudySettings:
-    """Read a YAML file or a built-in study. Each override is KEY=VALUE, with dots for nested keys."""
-    values = _read(_locate(source))
+def load_study(
+    source: str | Path | Mapping[str, Any] | StudySettings, overrides: Iterable[str] = (), /, **settings: Any
+) -> StudySettings:
+    """From a YAML file, a built-in name or a dictionary, with `settings` in place of its top-level keys.
+
+    Each override is KEY=VALUE, with dots for nested keys.
+    """
+    if isinstance(source, StudySettings):
+        if not overrides and not settings:
+            return source
+        source = source.model_dump(mode="json")
+    if isinstance(source, Mapping):
+        values, source = {**source, **settings}, "The study"
+    else:
+        values = _read(_locate(source)) | settings
     for override in overrides:
         _override(values, override)
     implied = [kind for key, kind in _TELLING_KEYS.items() if key in values]

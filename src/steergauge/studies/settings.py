@@ -24,6 +24,7 @@ class StudySettings(Settings):
     """Spreads the model over the GPUs that a process can see."""
     thinking: bool = False
     """Lets a model that can think do so. Only its answer is judged."""
+    max_new_tokens: int = Field(default=128, ge=1, strict=True)
 
     _loaded: "ModelSpec | None" = PrivateAttr(default=None)
 

@@ -1,0 +1,33 @@
+"""A plan, in words."""
+
+from collections.abc import Iterator
+
+import torch
+
+from steergauge.engine.known import is_gated
+from steergauge.engine.memory import row_bytes, weight_bytes
+from steergauge.engine.spec import ModelSpec
+from steergauge.studies.settings import Plan, StudySettings
+
+_ROWS, _PROMPT_TOKENS = 64, 64
+
+
+def outline(study: StudySettings, plan: Plan) -> Iterator[str]:
+    model = plan.model
+    yield f"model        {model.name} ({model.layers} layers, {model.dtype} on {model.device})"
+    yield f"memory       {_memory(model, study.max_new_tokens)}"
+    yield f"generations  {plan.generations:,}"
+    yield f"new tokens   {plan.new_tokens:,}"
+    yield f"judge calls  {plan.judge_calls:,}"
+    gated = dict.fromkeys([*filter(is_gated, [model.name]), *plan.gated])
+    if gated:
+        yield f"gated        {', '.join(gated)} (accept each licence on the hub, and set HF_TOKEN)"
+    yield from plan.notes
+    yield from (f"Cannot run yet: {reason}" for reason in (model.unavailable, *plan.unavailable) if reason)
+
+
+def _memory(model: ModelSpec, new_tokens: int) -> str:
+    config, itemsize = model.config().get_text_config(), getattr(torch, model.dtype).itemsize
+    weights = weight_bytes(config, itemsize, quantized=model.quantize is not None)
+    row = row_bytes(config, itemsize, _PROMPT_TOKENS, logits=1, cached=_PROMPT_TOKENS + new_tokens)
+    return f"about {weights / 1e9:.1f} GB of weights, and {_ROWS * row / 1e9:.1f} GB for {_ROWS} rows a batch"
