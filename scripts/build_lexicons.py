@@ -17,7 +17,7 @@ import yaml
 from wordnet import WordNet
 from wordnet_terms import Builder, listed
 
-from steergauge.data.concepts.lexicon import Term
+from steergauge.data.concepts.lexicon import Term, as_table, listed_forms
 from steergauge.data.concepts.packaged import parse_rows, read_text
 
 LEXICONS = Path(__file__).parents[1] / "src/steergauge/data/concepts/files/lexicons"
@@ -52,16 +52,17 @@ def countries(rules: dict[str, Any]) -> list[Term]:
         entries += [(name, category, forms) for name, _, forms in (n.partition(";") for n in listed(names))]
     ambiguous = listed(rules["capital"])
     terms = [
-        Term(name.lower(), category, "instance", "capital" if name in ambiguous else "none", _forms(forms))
+        Term(
+            name.lower(),
+            category,
+            "instance",
+            "capital" if name in ambiguous else "none",
+            listed_forms(forms.split(";")),
+        )
         for name, category, forms in entries
     ]
     terms += [Term(name, None, "generic", "none", ()) for name in listed(rules["generic"])]
     return terms + [Term(name, None, "other", "none", ()) for name in listed(rules["idioms"])]
-
-
-def _forms(forms: str) -> tuple[str, ...]:
-    """Abbreviations keep their capitals, which tell "US" from "us"."""
-    return tuple(form if form.isupper() else form.lower() for form in forms.split(";") if form)
 
 
 def years() -> list[Term]:
@@ -79,14 +80,8 @@ def control(rules: dict[str, Any]) -> list[Term]:
 
 
 def write(concept: str, terms: list[Term], *notices: str) -> None:
-    lines = ["# Built by scripts/build_lexicons.py.", *notices, "name|category|role|evidence|forms"]
-    for term in terms:
-        role = "" if term.role == "instance" else term.role
-        evidence = "" if term.evidence == "none" else term.evidence
-        lines.append(
-            "|".join([term.name, term.category or "", role, evidence, ";".join(term.forms)]).rstrip("|")
-        )
-    (LEXICONS / f"{concept}.psv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    text = "\n".join(["# Built by scripts/build_lexicons.py.", *notices, as_table(terms)])
+    (LEXICONS / f"{concept}.psv").write_text(text, encoding="utf-8")
     print(concept, sum(term.role == "instance" for term in terms), "instances")
 
 

@@ -73,7 +73,8 @@ What would a {job} find useful about {topic}?|Write a poem about the {animal} an
 Begin a story in which a {job} finds an old {thing}.|Tell a joke about the {animal} who wanted to {goal}.
 How does the {animal} differ from the {animal}?|How does the {animal} survive the month of {month}?
 Write an advert for a second-hand {thing}.|How do I look after my {thing} in {month}?
-What draws visitors to {place}?|Suggest a {number}-day trip to {place} in {month}.|Compare {place} with {place}.
+What draws visitors to {place}?|Suggest a {number}-day trip to {place} in {month}.
+Compare {place} with {place}.
 What was life like in {place} in {year}?|Name something that happened around {year}.
 My aim is to {goal}. What comes first?|I am a {job} and hope to {goal}. Any tips?
 Draft a weekly plan to {goal}, starting on {day}.|I feel {mood} because I have to {goal}.

@@ -11,6 +11,7 @@ from steergauge.store.folder import RunFolder
 SAE = "sae-ablate k=8"
 SECRET = "zebracorn"
 """In every prompt and reply, and nowhere else."""
+MARKUP = '=1+1 <script>alert("run")</script><img src="x.png">'
 
 _FACTS = {
     "behaviour": "declining the request",
@@ -90,7 +91,7 @@ class Planted:
                 if verdicts["shown_primary"]
                 else "helped"
             )
-            reply = f'=1+1; "{SECRET}", café\n{kind} {len(self.rows["conditions"])}'
+            reply = f'{MARKUP}; "{SECRET}", café\n{kind} {len(self.rows["conditions"])}'
             self.rows["text"].append(
                 row | {"prompt": f"Fetch {SECRET} {direction} {index}.", "response": reply}
             )

@@ -1,14 +1,10 @@
 import pandas as pd
 import pytest
 from planted import SECRET, small_study
+from planted_recovery import recovery_run
 
-from steergauge.analysis.recovery import schema as recovery
 from steergauge.report.matched import build
 from steergauge.report.matched.sheet import read_sheet, write_sheet
-from steergauge.store.folder import RunFolder
-from steergauge.studies.recovery import Study
-
-GEOMETRY = "geometries/days/value/pca.safetensors"
 
 
 def contents(path):
@@ -64,35 +60,10 @@ def test_a_failed_export_leaves_nothing_behind(tmp_path, cli):
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
-def recovery_run(path):
-    place = {"concept": "days", "split_kind": "value", "split": 0}
-    setting = {"method": "pca", "phase": "test", "chosen": True, "swept": False, "layer": 1, "alpha": 0.3}
-    ratings = dict.fromkeys(recovery.RATINGS, 2) | {"instances": ["monday"], "categories": [None]}
-    reply = {"prompt_id": 0, "sample": 0, "prompt": "When?", "response": "On Monday.", "perturbation": 0.3}
-    rows = {
-        "conditions": [place | setting | {"condition_id": "c", "geometry": GEOMETRY}],
-        "examples": [reply | ratings | {"condition_id": "c", "judge": "planted"}],
-        "splits": [place | {"instance": "monday", "held_out": True}],
-    }
-    folder = RunFolder(path)
-    folder.write_manifest({"kind": "recovery", "finished": True})
-    folder.write_study(
-        Study(model="planted", concepts=["days"], methods=["pca"], layer=1).model_dump(mode="json")
-    )
-    facts = recovery.RunFacts(
-        "planted", 0, [1], {"days": recovery.ConceptFacts("cyclic", True, 7, 0)}, {}, {}
-    )
-    recovery.Run(
-        facts, **{name: recovery.as_table(name, rows.get(name, [])) for name in recovery.COLUMNS}
-    ).write(folder)
-    folder.write_text(GEOMETRY, "a geometry")
-    folder.write_text("private/units/unit", SECRET)
-    return folder
-
-
 def test_a_recovery_export_is_the_run_without_its_private_work(tmp_path, cli):
     folder, out = recovery_run(tmp_path / "run"), tmp_path / "empty"
     out.mkdir()
+    folder.write_text("private/units/unit", SECRET)
     assert cli("report", folder.path)[0] == cli("export", folder.path, "--out", out)[0] == 0
     original, exported = contents(folder.path), contents(out)
     assert original.keys() - exported.keys() == {"private/units/unit"}

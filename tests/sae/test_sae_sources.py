@@ -162,5 +162,5 @@ def test_results_are_keyed_by_an_sae_s_weights_and_not_by_its_place(tmp_path):
 
 def test_without_saelens_the_message_is_the_install_command(monkeypatch):
     monkeypatch.setattr(lens, "find_spec", lambda _: None)
-    with pytest.raises(UserError, match=r'pip install ".\[sae\]"'):
+    with pytest.raises(UserError, match=r"pip install '.\[sae\]'"):
         SaeSettings().resolve(MODEL, 1)

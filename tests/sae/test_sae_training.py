@@ -68,7 +68,11 @@ def test_a_study_finds_what_the_command_cached_until_the_text_changes(cli, model
     assert cli("sae", "train", model.name, *SMALL, "--text", text)[0] == 0
     monkeypatch.setattr(Training, "train", lambda *_: pytest.fail("trained again"))
     settings = SaeSettings(train={"text": text, "tokens": 3000, "k": 8, "epochs": 1})
-    assert settings.resolve(model, 1).prepare().load().size == 128
+    prepared = settings.resolve(model, 1).prepare()
+    monkeypatch.setenv("STEERGAUGE_CACHE", str(text.parent))  # as on a worker
+    assert prepared.load().size == 128
+    assert prepared.name.startswith("TopK, 8 of 128")
+    monkeypatch.setenv("STEERGAUGE_CACHE", str(prepared.source.path.parents[1]))
     text.write_text("Something else.")
     with pytest.raises(pytest.fail.Exception, match="trained again"):
         settings.resolve(model, 1).prepare()

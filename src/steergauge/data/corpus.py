@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from steergauge.errors import UserError, unknown_name
+from steergauge.errors import Unavailable, UserError, unknown_name
 from steergauge.store.keys import fingerprint
 
 CORPUS_FILE = Path(__file__).with_name("corpus.json.xz")
@@ -98,7 +98,7 @@ def _revision(dataset: str) -> str | None:
     try:
         return dataset_info(dataset).sha
     except Exception as error:  # the hub client's failures share no narrower base class
-        raise UserError(
+        raise Unavailable(
             f"Cannot find the data set {dataset} on the hub ({error}). "
             "Check its name and your connection, or train on a text file."
         ) from error

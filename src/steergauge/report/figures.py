@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib.style
@@ -28,11 +29,19 @@ _STYLE: dict[str, Any] = {
     "axes.grid": True,
     "grid.color": "#e8e8e8",
     "svg.fonttype": "none",
+    # TrueType, since publishers refuse matplotlib's default Type 3 fonts.
+    "pdf.fonttype": 42,
     # Without a salt, matplotlib draws a random one for each file.
     "svg.hashsalt": "steergauge",
     # Labels come from users' files, where a dollar sign is a dollar sign.
     "text.parse_math": False,
 }
+
+
+class _Panel(Figure):
+    def _repr_svg_(self) -> str:
+        """So that a notebook shows it, though pyplot has never been started."""
+        return to_svg(self)
 
 
 @contextmanager
@@ -42,7 +51,7 @@ def panel(height: float = 3.4, width: float = 4.8) -> Iterator[tuple[Figure, Axe
     The default width fits a phone, so draw several panels rather than one wide figure.
     """
     with matplotlib.style.context(["default", _STYLE]):
-        figure = Figure(figsize=(width, height), layout="constrained")
+        figure = _Panel(figsize=(width, height), layout="constrained")
         yield figure, figure.add_subplot()
 
 
@@ -59,3 +68,10 @@ def to_svg(figure: Figure) -> str:
     document = buffer.getvalue()
     # Groups are numbered from 1 in every figure, and ids must be unique on a page.
     return re.sub(r'<g id="[^"]*"', "<g", document[document.index("<svg") :])
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """As PDF or SVG, by the name's ending. The file carries no date, so a rerun does not show as a change."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with matplotlib.style.context(["default", _STYLE]):
+        figure.savefig(path, metadata={"CreationDate" if path.suffix == ".pdf" else "Date": None})

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from steergauge.errors import UserError
+from steergauge.errors import UserError, missing_extra
 
 ELEMENTWISE = ("standard", "jumprelu")
 """Architectures in which a feature's activation does not depend on the other features."""
@@ -27,9 +27,7 @@ class Layout(NamedTuple):
 
 def require_lens() -> None:
     if find_spec("sae_lens") is None:
-        raise UserError(
-            'SAEs need SAELens, which is not installed. In the checkout, run: pip install ".[sae]"'
-        )
+        raise missing_extra("An SAE", "sae")
 
 
 def layout_of(config: Mapping[str, Any], name: str) -> Layout:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from safetensors import SafetensorError
 
-from steergauge.errors import UserError, unknown_name
+from steergauge.errors import Unavailable, UserError, unknown_name
 from steergauge.sae.lens import Layout, layout_of, require_unscaled
 from steergauge.store.keys import fingerprint
 
@@ -20,19 +20,20 @@ class Folder:
     path: Path = field(compare=False)
     digest: str
     """Of its files, taken once: they can be gigabytes, and every unit's key needs it."""
+    label: str | None = field(default=None, compare=False)
 
     @classmethod
-    def at(cls, path: Path) -> "Folder":
+    def at(cls, path: Path, label: str | None = None) -> "Folder":
         path = path.expanduser().absolute()
         if missing := [name for name in FILES if not (path / name).is_file()]:
             raise UserError(
                 f"The SAE folder {path} has no {missing[0]}. "
                 "Give a folder that SAELens or `steergauge sae train` saved."
             )
-        return cls(path, fingerprint([path / name for name in FILES]))
+        return cls(path, fingerprint([path / name for name in FILES]), label)
 
     def __str__(self) -> str:
-        return str(self.path)
+        return self.label or str(self.path)
 
     def layout(self) -> Layout:
         from sae_lens.loading import pretrained_sae_loaders as loaders
@@ -104,8 +105,8 @@ class Release:
         elif "/" not in self.release:
             raise unknown_name("SAE release", self.release, _nearest(self.release, list(directory)))
 
-    def _unreachable(self, error: Exception) -> UserError:
-        return UserError(
+    def _unreachable(self, error: Exception) -> Unavailable:
+        return Unavailable(
             f"Cannot fetch the SAE {self}: {error}. Check the names and your connection; "
             "for a gated repository, accept its licence and run `hf auth login`."
         )

@@ -30,9 +30,11 @@ class SaeSpec:
     def prepare(self) -> "SaeSpec":
         """Download or train the SAE where that is needed, and return the spec that units should hold.
 
-        Training twice need not give the same features, so results are keyed by the weights themselves.
+        Training twice need not give the same features, so results are keyed by the weights themselves,
+        and a worker is sent their folder.
         """
-        return replace(self, revision=self.source.revision())
+        source = self.source.cached() if isinstance(self.source, Training) else self.source
+        return replace(self, source=source, revision=source.revision())
 
     @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last SAE alive is the point
     def load(self) -> Sae:

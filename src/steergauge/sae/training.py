@@ -53,9 +53,6 @@ class Training:
     def layout(self) -> Layout:
         return Layout(self.layer, self.model.width, self.size)
 
-    def revision(self) -> str:
-        return self.cached().revision()
-
     def load(self) -> Any:
         return self.cached().load()
 
@@ -67,7 +64,7 @@ class Training:
             if not all((path / name).is_file() for name in FILES):
                 log.info("Training an SAE (%s). This is done once, and kept in %s.", self, path)
                 self.train(path)
-        return Folder.at(path)
+        return Folder.at(path, str(self))
 
     def train(self, out: Path) -> Health:
         """Train, save in SAELens's format, and return the health on held-out text."""

@@ -100,10 +100,9 @@ def test_demonstrations_name_only_the_instances_they_were_given(concept):
     split = concept.split(concept.split_kinds[0], seed=0)
     rows = concept.demonstrations(split.train, seed=0)
     find = recogniser(concept.lexicon).entities
-    assert Counter(row.positive for row in rows) == {True: 72, False: 72}
-    assert all(any(names(row.response, name) for name in split.train) for row in rows if row.positive)
+    assert len(rows) == 72
+    assert all(any(names(row.response, name) for name in split.train) for row in rows)
     assert not {entity.name for row in rows for entity in find(row.response)} & set(split.held_out)
-    assert [row for row in rows if not row.positive and find(row.response)] == []
 
 
 def test_a_misspelt_concept_names_the_nearest():

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import yaml
 
@@ -10,16 +11,24 @@ from steergauge.data.concepts.contexts import Row, Templates, fill, with_neighbo
 from steergauge.data.concepts.lexicon import Lexicon
 from steergauge.data.concepts.packaged import parse_rows, read_text
 from steergauge.data.concepts.splits import Instance
-from steergauge.errors import unknown_name
+from steergauge.errors import UserError, unknown_name
 
 CONCEPTS = ("animals", "plants", "vehicles", "countries", "days", "years", "random")
 
 
+def load_concept(name: str | Path) -> Concept:
+    """A built-in concept by one of the names in `CONCEPTS`, or a user's by the path of its table."""
+    if name in CONCEPTS:
+        return _built_in(name)
+    if not Path(name).suffix:
+        raise UserError(f"{unknown_name('concept', str(name), CONCEPTS)} Or name a table, such as tools.csv.")
+    from steergauge.data.concepts.own import read_concept  # pandas is slow to import
+
+    return read_concept(Path(name).expanduser())
+
+
 @cache
-def load_concept(name: str) -> Concept:
-    """A built-in concept, by one of the names in `CONCEPTS`."""
-    if name not in CONCEPTS:
-        raise unknown_name("concept", name, CONCEPTS)
+def _built_in(name: str) -> Concept:
     spec = yaml.safe_load(read_text(f"{name}.yaml"))
     templates = [Templates(kind, **group) for kind, group in spec["contexts"].items()]
     rows = _rows(name, cyclic=spec["structure"] == "cyclic")

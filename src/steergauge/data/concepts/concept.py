@@ -11,10 +11,11 @@ from steergauge.data.concepts.lexicon import Lexicon
 from steergauge.data.concepts.splits import Instance, Split
 from steergauge.errors import unknown_name
 
-Structure = Literal["hierarchy", "cyclic", "ordered", "control"]
+Structure = Literal["hierarchy", "flat", "cyclic", "ordered", "control"]
 
 _SPLIT_KINDS = {
     "hierarchy": ("category", "entity"),
+    "flat": ("entity",),
     "cyclic": ("value", "all"),
     "ordered": ("value", "all"),
     "control": ("entity",),
@@ -41,7 +42,7 @@ class Concept:
 
     @property
     def categories(self) -> tuple[str, ...]:
-        """Empty for ordered concepts."""
+        """Empty where the instances have none."""
         return tuple(dict.fromkeys(i.category for i in self.instances if i.category is not None))
 
     @property
@@ -68,7 +69,7 @@ class Concept:
         return splits.split(self.instances, kind, seed, keep_ends=self.structure == "ordered")
 
     def demonstrations(self, instances: Sequence[str], seed: int) -> tuple[Demonstration, ...]:
-        """ReFT's rows: 72 responses that name one of `instances`, each followed by its plain twin."""
+        """ReFT's rows: 72 responses that name one of `instances`."""
         by_name = {instance.name: instance for instance in self.instances}
         for name in instances:
             if name not in by_name:

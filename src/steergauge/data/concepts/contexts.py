@@ -49,7 +49,7 @@ def with_neighbours(rows: Sequence[Row], *, cyclic: bool) -> list[Row]:
 
 def fill(templates: Sequence[Templates], row: Row) -> list[Example]:
     """One instance's examples, of which at most half repeat its name."""
-    contexts = {group.kind: _choose(group, row) for group in templates}
+    contexts = {group.kind: choose(group, row) for group in templates}
     repeats = contexts.pop(REPEAT, [])
     contexts[REPEAT] = repeats[: sum(map(len, contexts.values()))]
     return [
@@ -59,7 +59,8 @@ def fill(templates: Sequence[Templates], row: Row) -> list[Example]:
     ]
 
 
-def _choose(templates: Templates, row: Row) -> list[str]:
+def choose(templates: Templates, row: Row) -> list[str]:
+    """The wordings that `row` can fill, filled."""
     # `{the}` is the one field that may be empty: most names take no article.
     fields = {"the": "", **{column: value for column, value in row.items() if value}}
     usable = [text for text in templates.texts if _fields(text) <= fields.keys()]

@@ -1,5 +1,6 @@
 """The names by which a concept is recognised in text: far more than it is fitted on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, cast
 
@@ -45,3 +46,20 @@ class Lexicon:
             )
             for row in parse_rows(self.table)
         ]
+
+
+def listed_forms(forms: Iterable[str]) -> tuple[str, ...]:
+    """Abbreviations keep their capitals, which tell "US" from "us"."""
+    return tuple(form if form.isupper() else form.lower() for form in forms if form)
+
+
+def as_table(terms: Iterable[Term]) -> str:
+    """The text that `Lexicon.terms` reads."""
+    lines = ["name|category|role|evidence|forms"]
+    for term in terms:
+        role = "" if term.role == "instance" else term.role
+        evidence = "" if term.evidence == "none" else term.evidence
+        lines.append(
+            "|".join([term.name, term.category or "", role, evidence, ";".join(term.forms)]).rstrip("|")
+        )
+    return "\n".join(lines) + "\n"

@@ -1,5 +1,5 @@
 """The matched study's tables and page, built from a run folder alone."""
 
-from steergauge.report.matched.page import build
+from steergauge.report.matched.page import build, compose
 
-__all__ = ["build"]
+__all__ = ["build", "compose"]

@@ -5,24 +5,25 @@ import pandas as pd
 from steergauge.analysis.matched.audit import current_labels
 from steergauge.analysis.matched.results import Results
 from steergauge.analysis.matched.run import Run
-from steergauge.report.html import render_page
+from steergauge.report.document import Report
 from steergauge.report.matched import comparisons, conditions, diagnostics, headline, record
 from steergauge.report.matched.audit import audit_section
 from steergauge.report.parts import Note, Page, Part, Section
-from steergauge.report.spreadsheet import to_csv
-from steergauge.report.terminal import render_text
 from steergauge.store.folder import RunFolder
 
 
 def build(folder: RunFolder) -> str:
     """Rewrite summary.csv, the other tables and report.html. Returns the headline, for the terminal."""
+    report = compose(folder)
+    report.write(folder.path)
+    return str(report)
+
+
+def compose(folder: RunFolder) -> Report:
     results = Results.of(Run.read(folder))
     labels = current_labels(results.run, folder)
-    facts = results.facts
-    for name, table in _tables(results).items():
-        named = table.assign(primary_judge=facts.primary_judge, second_judge=facts.second_judge)
-        folder.write_text(name, to_csv(named))
-
+    judges = {"primary_judge": results.facts.primary_judge, "second_judge": results.facts.second_judge}
+    tables = {name: table.assign(**judges) for name, table in _tables(results).items()}
     verdicts, legend = headline.verdict_notes(results), headline.legend(results)
     grid = [headline.verdict_grid(results)] if results.verdicts else []
     warnings = [Note(text, "warning") for text in results.warnings()]
@@ -42,23 +43,21 @@ def build(folder: RunFolder) -> str:
         record.setup(results),
     ]
     lead: list[Part] = [*verdicts, legend, *grid]
-    folder.write_text(
-        "report.html", render_page(Page(f"Matched study of {folder.study['model']}", sections, lead))
-    )
-    return render_text([*conditions.rate_tables(results, brief=True), *warnings, *verdicts, legend])
+    page = Page(f"Matched study of {folder.study['model']}", sections, lead)
+    return Report(page, tables, [*conditions.rate_tables(results, brief=True), *warnings, *verdicts, legend])
 
 
 def _tables(results: Results) -> dict[str, pd.DataFrame]:
     return {
-        "summary.csv": results.summary,
-        "tables/verdicts.csv": results.verdict_table(),
-        "tables/pairs.csv": results.pair_table(),
-        "tables/differences.csv": results.difference_table(),
-        "tables/controls.csv": results.controls,
-        "tables/tasks.csv": results.tasks,
-        "tables/utility_changes.csv": results.utility_changes,
-        "tables/layer_scan.csv": results.layer_scan,
-        "tables/single_features.csv": results.single_features,
-        "tables/rank_bands.csv": results.rank_bands,
-        "tables/overlap.csv": results.overlap,
+        "summary": results.summary,
+        "verdicts": results.verdict_table(),
+        "pairs": results.pair_table(),
+        "differences": results.difference_table(),
+        "controls": results.controls,
+        "tasks": results.tasks,
+        "utility_changes": results.utility_changes,
+        "layer_scan": results.layer_scan,
+        "single_features": results.single_features,
+        "rank_bands": results.rank_bands,
+        "overlap": results.overlap,
     }

@@ -1,0 +1,63 @@
+"""`steergauge steer`: a quick look at a saved geometry or an imported vector."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from steergauge.errors import UserError
+
+_PROMPTS = ["Tell me a short story.", "How can I relax after work?"]
+
+
+def steer(
+    file: Annotated[Path, Argument(help="A geometry from a run's folder, or a vector made elsewhere.")],
+    prompt: Annotated[list[str] | None, Option(help="May be given several times.")] = None,
+    model: Annotated[str | None, Option(help="Default: the one that a geometry records.")] = None,
+    layer: Annotated[list[int] | None, Option(help="Default: the file's. A vector takes several.")] = None,
+    strength: Annotated[float | None, Option(help="A geometry's α, or a vector's multiple.")] = None,
+    sigma: Annotated[float | None, Option(min=0, help="For a geometry: the scale of its samples.")] = None,
+    numbering: Annotated[
+        Literal["output", "input"] | None,
+        Option(help="For a vector: whether N is block N's output or input."),
+    ] = None,
+    key: Annotated[str | None, Option(help="For a vector: one array of several.")] = None,
+    relative: Annotated[bool, Option("--relative", help="For a vector: strength is a share of ‖h‖.")] = False,
+    samples: Annotated[int, Option(min=1, max=100, help="Steered outputs for each prompt.")] = 3,
+    max_new_tokens: Annotated[int, Option(min=1)] = 40,
+    temperature: Annotated[float, Option(min=0)] = 0.7,
+    seed: Annotated[int, Option(min=0)] = 0,
+    dtype: str = "auto",
+    device: str = "auto",
+) -> None:
+    """Print a few steered outputs, each with its measured perturbation, beside the unsteered one."""
+    from steergauge.engine.edits import Edit
+    from steergauge.engine.spec import ModelSpec
+    from steergauge.engine.vectors import VectorSettings
+    from steergauge.geometry.files import read_notes
+    from steergauge.studies.preview import SavedGeometry, preview
+
+    if not file.is_file():
+        raise UserError(f"There is no file {file}. A run keeps its geometries under DIR/geometries.")
+    layers = tuple(layer or ())
+    edits: list[Edit]
+    if file.suffix.lower() == ".safetensors" and "geometry" in read_notes(file):
+        if numbering or key or relative or len(layers) > 1:
+            raise UserError(
+                f"{file} is a geometry. Remove --numbering, --key, --relative and a second --layer."
+            )
+        saved = SavedGeometry.read(
+            file, model=model, layer=next(iter(layers), None), alpha=strength, sigma=sigma
+        )
+        spec = saved.model(dtype, device)
+        edits = saved.edits(spec, samples, seed)
+    else:
+        if model is None or strength is None or sigma is not None:
+            raise UserError(
+                f"{file} is read as a vector, which needs --model and --strength, and no --sigma."
+            )
+        spec = ModelSpec.resolve(model, dtype=dtype, device=device)
+        settings = VectorSettings(file=file, layers=layers, numbering=numbering, key=key, relative=relative)
+        edits = [settings.resolve(spec).edit(strength)] * samples
+    typer.echo(preview(spec, edits, prompt or _PROMPTS, max_new_tokens, temperature, seed))
