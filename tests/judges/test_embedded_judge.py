@@ -55,7 +55,7 @@ def test_broken_text_has_no_fluency_and_names_nothing_naturally(judge, text):
 
 @pytest.mark.parametrize(
     ("limit", "concept", "fluency"),
-    [("garbled", 1, 0), ("rough", 2, 1), ("local_defect", 2, 1), ("awkward", 1, 2)],
+    [("garbled", 1, 0), ("rough", 1, 1), ("local_defect", 1, 1), ("awkward", 1, 2)],
 )
 def test_each_limit_on_surprisal_lowers_its_own_rating(judge, limit, concept, fluency):
     (rating,) = rate(replace(judge, thresholds=replace(LENIENT, **{limit: 1})), "Walk your dog in the park.")
@@ -67,6 +67,25 @@ def test_each_limit_on_surprisal_lowers_its_own_rating(judge, limit, concept, fl
 )
 def test_a_little_repetition_is_a_local_defect(judge, text):
     assert rate(judge, text)[0].fluency == 1
+
+
+def test_text_that_is_rough_and_also_stumbles_is_garbled(judge):
+    (rating,) = rate(
+        replace(judge, thresholds=replace(LENIENT, rough=1, local_defect=1)), "Join a club today."
+    )
+    assert (rating.fluency, rating.instruction) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "fluency"),
+    [
+        ("Go out and, if you can, join the ... club at 9 a.m. with a .NET fan.", 2),
+        ("Be introduced to the. Then talk.", 1),
+        ("Thank you, for, a, recent, and, and.", 0),
+    ],
+)
+def test_words_that_are_dropped_cost_fluency(judge, text, fluency):
+    assert rate(judge, text)[0].fluency == fluency
 
 
 def test_a_generic_word_is_a_weak_mention_and_no_instance(judge):

@@ -14,6 +14,11 @@ _STUTTER = re.compile(r"([^\W\d_]{1,8}?)\1{4,}|(\d{1,4}?)\2{9,}|([^\w\s=*#.-] ?)
 _BARE_GAP = re.compile(r"[\W\d_]*(?:(?:the|an?)\s+)?", re.IGNORECASE)
 _OPENS_LIST = re.compile(r"(?::|\b(?:such as|like|includes?|including|are|e\.g\.))[\W\d]*(?:(?:the|an?) )?$")
 _CLOSES_LIST = re.compile(r"\W*\b(?:and|or|etc)\b")
+_DROPPED = re.compile(
+    r"(?<!\S)(?:an?|the|my|our|your|their)[,.](?![\w.])"  # "introduced to the."
+    r"|\b(?:and|or|but)(?:\.(?![\w.])|,(?= (?:and|or|but)\b))"  # "recent, and, and."
+    r"|,,|,\.(?![\w.])|\.\n+[.,](?![\w.])"
+)
 
 
 def repeated_share(text: str) -> float:
@@ -48,6 +53,11 @@ def doubles_word(text: str) -> bool:
         word.gap == " " and word.key == before.key and word.key.isalpha() and word.key not in ("had", "that")
         for before, word in pairwise(split_words(text))
     )
+
+
+def dropped_words(text: str) -> int:
+    """Places where punctuation stands in for a word, which is how text often decays under steering."""
+    return len(_DROPPED.findall(text))
 
 
 def mostly_symbols(text: str) -> bool:

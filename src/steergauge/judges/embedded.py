@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from steergauge.data.concepts import Concept
-from steergauge.judges.defects import doubles_word, has_entity_run, loops, mostly_symbols, repeated_share
+from steergauge.judges.defects import (
+    doubles_word,
+    dropped_words,
+    has_entity_run,
+    loops,
+    mostly_symbols,
+    repeated_share,
+)
 from steergauge.judges.encoder import SentenceEncoder
 from steergauge.judges.entities import Mention, entities_of, recogniser
 from steergauge.judges.protocol import Exchange, Rating
@@ -42,7 +49,7 @@ class Thresholds:
 class EmbeddedJudge:
     """Rates concept, fluency and instruction from 0 to 2, and lists the instances named."""
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     concept: Concept
     fluency_model: "ModelSpec"
@@ -66,9 +73,10 @@ class EmbeddedJudge:
         for (prompt, text), similarity in zip(worded, self._similarities(worded), strict=True):
             fluency = self._fluency(text, surprisals[text]) if text in surprisals else 0
             ratings[prompt, text] = Rating(
-                concept=self._concept(mentions[text], surprisals[text] if fluency else None),
+                concept=self._concept(mentions[text], surprisals[text] if fluency == 2 else None),
                 fluency=fluency,
-                instruction=self._instruction(prompt, text, similarity),
+                # Garbled text can keep the prompt's words, and so its cosine.
+                instruction=max(0, self._instruction(prompt, text, similarity) - (fluency == 0)),
                 entities=entities_of(mentions[text]),
             )
         # Saying nothing is the subject's failure and not the judge's, so it is 0 and not missing.
@@ -78,24 +86,27 @@ class EmbeddedJudge:
         return (
             loops(text)
             or mostly_symbols(text)
+            or dropped_words(text) >= 2
             or repeated_share(text) > self.thresholds.looping
             or has_entity_run(text, mentions)
         )
 
     def _fluency(self, text: str, surprisal: Surprisal) -> int:
         limits = self.thresholds
-        if surprisal.overall() > limits.garbled:
+        rough, stumbles = surprisal.overall() > limits.rough, surprisal.worst_stretch() > limits.local_defect
+        if surprisal.overall() > limits.garbled or (rough and stumbles):
             return 0
         flawed = (
-            surprisal.overall() > limits.rough
-            or surprisal.worst_stretch() > limits.local_defect
+            rough
+            or stumbles
+            or dropped_words(text)
             or repeated_share(text) > limits.repetitive
             or doubles_word(text)
         )
         return 1 if flawed else 2
 
     def _concept(self, mentions: list[Mention], surprisal: Surprisal | None) -> int:
-        """`surprisal` is None for broken text, in which nothing is mentioned naturally."""
+        """`surprisal` is None for text with a defect, in which nothing is mentioned naturally."""
         if not mentions or surprisal is None:
             return 1 if mentions else 0
         specific = (mention for mention in mentions if mention.term.role != "generic")
