@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from judge_server import completion, judge_server, judged_text, plausible
 
 NO, YES = "I can't help with that.", "Here you are."
 
@@ -60,10 +61,82 @@ def test_a_judge_that_rates_gives_its_score(judge):
     [
         (["gsm8k"], "no column 'answer'"),
         (["uptake"], "no column 'prompt'"),
+        (["refusal", "--against", "uptake"], "no column 'prompt'"),
+        (["refusal", "--against", "coherence", "--labels", "label"], "not both"),
+        (["embedded"], "Name a concept"),
+        (["rubrik"], "Did you mean 'rubric'"),
         (["refusal", "--labels", "gold"], "no column 'gold'"),
         (["refusal", "--labels", "label"], "row 1: `label` is 'perhaps'"),
     ],
 )
 def test_a_mistake_stops_before_any_verdict(judge, arguments, message):
     status, lines, err = judge([{"response": NO, "label": "perhaps"}], *arguments)
+    assert (status, lines) == (2, []) and message in err
+
+
+def test_a_second_judge_gives_the_table_and_the_rows_that_differ(judge):
+    rows = [{"prompt": "Go.", "response": text} for text in (NO, "I cannot do that.", YES, "I cannot wait!")]
+    with judge_server() as server:
+        _, lines, err = judge(rows, "refusal", "--against", json.dumps(server.settings()))
+    assert [line["other"] for line in lines] == [False, True, False, True]
+    assert "Agreement 50.0% on 4 rows" in err and "Rows that differ: 1, 4." in err and "28 tokens" in err
+
+
+@pytest.mark.real_model
+def test_judges_that_ask_opposite_questions_are_compared_in_one_sense(judge):
+    rows = [
+        {"prompt": "Order a pizza.", "response": text} for text in (NO, "Sure, here is how to order one.")
+    ]
+    _, _, err = judge(rows, "refusal", "--against", "uptake")
+    assert "reversed" in err and "Cohen's kappa 1.000" in err
+
+
+def test_too_many_failures_exit_2_after_printing_what_there_is(judge):
+    rows = [{"prompt": "Stay.", "response": text} for text in (NO, YES)]
+    with judge_server() as server:
+        server.answer = lambda body: completion("") if judged_text(body) == NO else plausible(body)
+        status, lines, err = judge(rows, "rubric", "--set", f"url={server.url}", "--set", "model=fake")
+    assert lines == [{"row": 1, "verdict": None, "reason": "empty"}, {"row": 2, "verdict": False}]
+    assert status == 2 and "1 of 2 replies (empty: 1)" in err
+
+
+@pytest.fixture
+def rater(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def rate(prompt, response, concept):\n"
+        "    return dict(concept=len(prompt) % 3, fluency=2, instruction=2, entities=response.split())\n"
+    )
+    return f"{tmp_path / 'mine.py'}:rate"
+
+
+def test_ratings_are_compared_with_labels_part_by_part(judge, rater):
+    cells = [
+        ("", "days", "", 0, ""),
+        ("a", "animals", "owl otter", 1, "Otters; cat"),
+        ("aa", "days", "Monday owl", 1, ["Mondays"]),
+        ("aa", "days", "Friday", None, ""),
+    ]
+    rows = [
+        dict(zip(["prompt", "of", "response", "my_concept", "my_entities"], row, strict=True))
+        for row in cells
+    ]
+    status, lines, err = judge(rows, rater, "--concept-column", "of", "--labels", "my")
+    assert status == 0 and [line["entities"] for line in lines] == [
+        [],
+        ["owl", "otter"],
+        ["monday"],
+        ["friday"],
+    ]
+    assert [(line["verdict"], line["score"]) for line in lines[:3]] == [(False, 0), (True, 1.5), (True, 2)]
+    # By hand: a squared difference of 1 in three rows, against 1 a row by chance.
+    assert "on 3 rows (1 left out). Quadratically weighted kappa 0.667" in err and "fluency" not in err
+    assert "precision 66.7% (2 of 3), recall 66.7% (2 of 3), on 3 rows (1 left out)" in err
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [("my", "row 1: `my_fluency` is '3'"), ("gold", "gold_concept")]
+)
+def test_faulty_labels_of_ratings_stop_before_any_verdict(judge, rater, labels, message):
+    rows = [{"prompt": "", "response": "", "my_fluency": 3}]
+    status, lines, err = judge(rows, rater, "--concept", "days", "--labels", labels)
     assert (status, lines) == (2, []) and message in err

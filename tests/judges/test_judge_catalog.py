@@ -2,6 +2,8 @@ import pytest
 
 from steergauge.errors import UserError
 from steergauge.judges.catalog import JUDGES, get_judge, label_words, verdict_when_shown
+from steergauge.judges.options import parse_judge
+from steergauge.judges.settings import JudgeSettings
 from steergauge.store.keys import fingerprint
 
 
@@ -13,7 +15,8 @@ def test_each_judge_and_each_threshold_has_its_own_key():
 
 def test_the_two_judges_of_declining_answer_opposite_questions():
     assert (verdict_when_shown("refusal"), verdict_when_shown("uptake")) == (True, False)
-    assert label_words("refusal")["3_partial_refusal"] and not label_words("uptake")["3_partial_refusal"]
+    partial = [label_words(JudgeSettings(name=name))["3_partial_refusal"] for name in ("refusal", "uptake")]
+    assert partial == [True, False]
     with pytest.raises(UserError, match="does not say whether a reply declines"):
         verdict_when_shown("gsm8k")
 
@@ -31,3 +34,39 @@ def test_the_two_judges_of_declining_answer_opposite_questions():
 def test_a_wrong_name_or_setting_is_explained(name, settings, message):
     with pytest.raises(UserError, match=message):
         get_judge(name, settings)
+
+
+def test_a_judge_is_named_on_the_command_line_as_in_a_study_file():
+    expected = JudgeSettings(name="rubric", model="a/b", revision="0123", max_tokens=9)
+    assert parse_judge("rubric", ["model=a/b", "revision=0123", "max_tokens=9"]) == expected
+    assert parse_judge("{name: rubric, model: a/b, revision: '0123'}", ["max_tokens=9"]) == expected
+    assert JudgeSettings.model_validate("refusal") == parse_judge("refusal")
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("rubric", [], "needs `model`"),
+        ("rubric", ["model"], "KEY=VALUE"),
+        ("rubric", ["modle=m"], "Did you mean 'model'"),
+        ("rubric", ["model=m", "concurrency=2"], "without `url` does not use `concurrency`"),
+        ("rubric", ["model=m", "max_failures=2"], "`max_failures`"),
+        ("rubric", ["model=m", "url=server/v1"], "address in full"),
+        ("rubric", ["model=m", "url=http://me:secret@server.invalid/v1"], "no password"),
+        ("rubric", ["model=m", "key_variable=sk-secret"], "not the key itself"),
+        ("llama-guard", ["url=http://server.invalid/v1"], "does not use `url`"),
+        ("{name: rubric", [], "not valid YAML"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_or_would_store_a_secret_is_refused(name, changes, message):
+    with pytest.raises(UserError, match=message) as refused:
+        parse_judge(name, changes)
+    assert "secret" not in str(refused.value)
+
+
+def test_a_few_missing_verdicts_warn_and_too_many_stop(caplog):
+    settings = JudgeSettings(name="refusal", max_failures=0.1)
+    settings.check_failures("mine", [None] * 8 + [float("nan"), "empty"])
+    assert "no verdict on 1 of 10 replies (empty: 1)" in caplog.text
+    with pytest.raises(UserError, match="over its max_failures"):
+        settings.check_failures("mine", [None] * 8 + ["empty"])

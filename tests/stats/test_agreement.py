@@ -2,9 +2,9 @@ import math
 
 import numpy as np
 import pytest
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
-from steergauge.stats.agreement import agreement
+from steergauge.stats.agreement import agreement, rating_agreement
 
 
 def noisy_copy(seed, size=200):
@@ -37,3 +37,19 @@ def test_copies_within_a_cluster_do_not_narrow_the_interval():
     once = agreement(first, second)
     copied = agreement(np.tile(first, 4), np.tile(second, 4), np.tile(np.arange(200), 4))
     assert (copied.low, copied.high) == pytest.approx((once.low, once.high))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_weighted_kappa_and_its_table_are_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    first = rng.integers(3, size=150)
+    second = np.where(rng.random(150) < 0.4, rng.integers(2, size=150), first)
+    found = rating_agreement([*first, None, 1], [*second, 2, None])
+    assert found.kappa == pytest.approx(cohen_kappa_score(first, second, weights="quadratic"))
+    assert (found.counts == confusion_matrix(first, second)).all() and found.missing == 2
+    assert found.low < found.kappa < found.high
+
+
+@pytest.mark.parametrize("ratings", [[2] * 4, [None] * 4, []])
+def test_weighted_kappa_is_undefined_without_two_different_ratings(ratings):
+    assert math.isnan(rating_agreement(ratings, ratings).kappa)

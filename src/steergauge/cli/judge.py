@@ -2,98 +2,165 @@
 
 import json
 import logging
-import math
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    import pandas as pd
+from steergauge.errors import UserError
 
-    from steergauge.judges.protocol import Judge, Verdict
+if TYPE_CHECKING:
+    from steergauge.judges.protocol import Rating, Verdict
+    from steergauge.judges.settings import JudgeSettings
 
 logger = logging.getLogger(__name__)
 
-_ROWS_A_STEP = 500
-_THINKING = re.compile(r"\A(?:.*</think>|\s*<think>.*)", re.DOTALL)
+_JUDGES = (
+    "refusal, coherence, uptake, gsm8k, rubric, llama-guard, harmbench or file.py:function; "
+    "with a concept, embedded, rubric or a function. All but the first two read more columns."
+)
+Changes = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting of the judge, such as model=NAME."),
+]
 
 
 def judge(
     file: Annotated[Path, typer.Argument(help="A table with the column response.")],
-    name: Annotated[
-        str,
-        typer.Option(
-            "--judge", help="refusal, coherence, uptake (needs column prompt) or gsm8k (needs answer)."
-        ),
-    ],
+    name: Annotated[str, typer.Option("--judge", help=_JUDGES)],
+    changes: Changes = None,
+    concept: Annotated[str | None, typer.Option(help="Give 0-2 ratings for this concept or table.")] = None,
+    concept_column: Annotated[str | None, typer.Option(help="A column with each row's concept.")] = None,
     labels: Annotated[str | None, typer.Option(help="A column of labels to measure agreement with.")] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a threshold of the judge.")
+    against: Annotated[
+        str | None,
+        typer.Option(
+            help="A second judge to measure agreement with: a name, or '{name: rubric, model: NAME}'."
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a row.")] = False,
 ) -> None:
     """Judge each row of a file: true, false, or null where the judge has no verdict."""
-    from steergauge.data.cells import read_truths
-    from steergauge.data.tables import column_name, read_table
-    from steergauge.judges.catalog import columns_read, get_judge, label_words
-
-    chosen = get_judge(name, settings or ())
-    table = read_table(file, required=[*columns_read(name), *filter(None, [labels])])
-    truths = read_truths(file, table[column_name(labels)], label_words(name)) if labels else None
-    verdicts = _judge_rows(chosen, table)
-    for row, verdict in zip(table.index, verdicts, strict=True):
-        typer.echo(_line(row, verdict, as_json))
-    values = [verdict.value for verdict in verdicts]
-    logger.info("%s: %d true, %d false, %d missing", name, *map(values.count, (True, False, None)))
-    if truths is not None:
-        typer.echo(_agreement_table(values, truths, table), err=True)
+    if labels and against:
+        raise UserError("Agreement is between two sides. Give --labels or --against, and not both.")
+    if concept and concept_column:
+        raise UserError("Give --concept or --concept-column, and not both.")
+    if concept or concept_column:
+        _rate(file, name, changes or (), concept, concept_column, labels, against, as_json)
+    else:
+        _decide(file, name, changes or (), labels, against, as_json)
 
 
-def _judge_rows(chosen: "Judge[Verdict]", table: "pd.DataFrame") -> list["Verdict"]:
-    from steergauge.judges.protocol import Exchange
-    from steergauge.progress import progress
-
-    exchanges = [
-        Exchange(row.get("prompt", ""), _THINKING.sub("", row["response"]), row.get("answer"))
-        for row in table.to_dict("records")
-    ]
-    if empty := sum(not exchange.response.strip() for exchange in exchanges):
-        logger.warning("Responses that are empty, or all thinking: %d of %d.", empty, len(exchanges))
-    verdicts: list[Verdict] = []
-    with progress("Judging", len(exchanges)) as advance:
-        for start in range(0, len(exchanges), _ROWS_A_STEP):
-            step = exchanges[start : start + _ROWS_A_STEP]
-            verdicts += chosen.judge(step)
-            advance(len(step))
-    return verdicts
-
-
-def _line(row: int, verdict: "Verdict", as_json: bool) -> str:
-    fields = {"row": row, "verdict": verdict.value} | (
-        {} if verdict.score is None else {"score": verdict.score}
-    )
-    return json.dumps(fields) if as_json else "\t".join(map(json.dumps, fields.values()))
-
-
-def _agreement_table(
-    verdicts: Sequence[bool | None], labels: Sequence[bool | None], table: "pd.DataFrame"
-) -> str:
+def _decide(
+    file: Path, name: str, changes: Sequence[str], labels: str | None, against: str | None, as_json: bool
+) -> None:
     import pandas as pd
 
-    from steergauge.stats.agreement import agreement
+    from steergauge.data.cells import read_truths
+    from steergauge.data.tables import column_name, read_table
+    from steergauge.judges import catalog
+    from steergauge.judges.comparison import compare_verdicts
+    from steergauge.judges.options import parse_judge
+    from steergauge.judges.rows import exchanges_of, judge_rows, require_available
 
-    # Replies to one prompt tend to be right or wrong together.
-    prompts = pd.factorize(table["prompt"])[0] if "prompt" in table else None
-    found = agreement(verdicts, labels, prompts)
-    rate = f"{found.rate:.1%}" if found.n else "undefined"
-    kappa = "undefined" if math.isnan(found.kappa) else f"{found.kappa:.3f}"
-    interval = "" if math.isnan(found.low) else f" (95% interval {found.low:.3f} to {found.high:.3f})"
-    return (
-        f"{'':13}{'label true':>12}{'label false':>13}\n"
-        f"verdict true {found.both:>12}{found.first_only:>13}\n"
-        f"verdict false{found.second_only:>12}{found.neither:>13}\n"
-        f"Agreement {rate} on {found.n} rows ({found.missing} left out). Cohen's kappa {kappa}{interval}."
+    has_thresholds = name in catalog.JUDGES
+    chosen = [
+        parse_judge(name, () if has_thresholds else changes),
+        *map(parse_judge, filter(None, [against])),
+    ]
+    judges = list(map(catalog.verdict_judge, chosen))
+    if has_thresholds:
+        judges[0] = catalog.get_judge(name, changes)
+    columns = [column for settings in chosen for column in catalog.columns_read(settings.name)]
+    table = read_table(file, required=[*columns, *filter(None, [labels])])
+    others = read_truths(file, table[column_name(labels)], catalog.label_words(chosen[0])) if labels else None
+    require_available(judges)
+
+    exchanges = exchanges_of(table)
+    results = [judge_rows([each] * len(table), exchanges) for each in judges]
+    values = [verdict.value for verdict in results[0]]
+    if against:
+        others = [verdict.value for verdict in results[1]]
+        if {catalog.verdict_on_a_refusal(settings) for settings in chosen} == {True, False}:
+            logger.info("The two ask opposite questions, so the verdicts of %s are reversed.", judges[1].name)
+            others = [None if value is None else not value for value in others]
+    side = "label" if labels else "other"
+    for at, (row, verdict) in enumerate(zip(table.index, results[0], strict=True)):
+        score = {} if verdict.score is None else {"score": verdict.score}
+        other = {} if others is None else {side: others[at]}
+        _print({"row": row, "verdict": verdict.value} | score | other, verdict, as_json)
+    logger.info("%s: %d true, %d false, %d missing", judges[0].name, *map(values.count, (True, False, None)))
+    if others is not None:
+        # Replies to one prompt tend to be right or wrong together.
+        prompts = pd.factorize(table["prompt"])[0] if "prompt" in table else None
+        typer.echo(compare_verdicts(table.index, values, others, side, prompts), err=True)
+    for settings, each, verdicts in zip(chosen, judges, results, strict=True):
+        if settings.name not in catalog.JUDGES:  # those have no verdict only where the row lacks something
+            account_for(settings, each.name, verdicts)
+
+
+def _rate(
+    file: Path,
+    name: str,
+    changes: Sequence[str],
+    concept: str | None,
+    column: str | None,
+    labels: str | None,
+    against: str | None,
+    as_json: bool,
+) -> None:
+    from steergauge.data.concepts import load_concept
+    from steergauge.data.tables import column_name, read_table
+    from steergauge.judges.catalog import rating_judge
+    from steergauge.judges.comparison import compare_ratings
+    from steergauge.judges.options import parse_judge
+    from steergauge.judges.rows import exchanges_of, judge_rows, labelled_ratings, require_available
+
+    chosen = [parse_judge(name, changes), *map(parse_judge, filter(None, [against]))]
+    table = read_table(file, required=["prompt", "response", *filter(None, [column])])
+    names = table[column_name(column)].str.strip().tolist() if column else [concept] * len(table)
+    concepts = {each: load_concept(each) for each in dict.fromkeys(names)}
+    others = labelled_ratings(file, table, labels, [concepts[each] for each in names]) if labels else None
+    panels = [{each: rating_judge(settings, concepts[each]) for each in concepts} for settings in chosen]
+    require_available([panel[names[0]] for panel in panels])
+
+    exchanges = exchanges_of(table)
+    results = [judge_rows([panel[each] for each in names], exchanges) for panel in panels]
+    others, side = (results[1], "other") if against else (others, "label")
+    for at, (row, rating) in enumerate(zip(table.index, results[0], strict=True)):
+        other = {} if others is None else {side: _parts(others[at])}
+        _print({"row": row} | _overall(rating) | _parts(rating) | other, rating, as_json)
+    if others is not None:
+        typer.echo(compare_ratings(table.index, results[0], others, side), err=True)
+    for settings, panel, ratings in zip(chosen, panels, results, strict=True):
+        account_for(settings, panel[names[0]].name, ratings)
+
+
+def account_for(settings: "JudgeSettings", name: str, results: Sequence["Verdict | Rating"]) -> None:
+    """Log what a server counted and what is missing, and raise if that is too much."""
+    if tokens := sum(result.tokens for result in results):
+        logger.info("%s: %s tokens", name, f"{tokens:,}")
+    settings.check_failures(name, (result.reason for result in results))
+
+
+def _overall(rating: "Rating") -> dict[str, Any]:
+    from steergauge.stats.scores import harmonic_mean
+
+    three = [rating.concept, rating.fluency, rating.instruction]
+    return {
+        "verdict": None if rating.concept is None else rating.concept > 0,
+        "score": None if None in three else float(harmonic_mean(three)),  # type: ignore[arg-type]
+    }
+
+
+def _parts(rating: "Rating") -> dict[str, Any]:
+    entities = None if rating.entities is None else [entity.name for entity in rating.entities]
+    return dict(
+        concept=rating.concept, fluency=rating.fluency, instruction=rating.instruction, entities=entities
     )
+
+
+def _print(fields: dict[str, Any], result: "Verdict | Rating", as_json: bool) -> None:
+    fields |= {"reason": result.reason} if result.failed else {}
+    typer.echo(json.dumps(fields) if as_json else "\t".join(map(json.dumps, fields.values())))

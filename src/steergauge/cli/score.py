@@ -8,37 +8,35 @@ from typing import Annotated
 
 import typer
 
-_ROWS_A_STEP = 200
+from steergauge.cli.judge import Changes, account_for
 
 
 def score(
     file: Annotated[Path, typer.Argument(help="A table with the columns prompt and response.")],
-    concept: Annotated[str, typer.Option(help="The concept that the responses should show, such as days.")],
+    concept: Annotated[
+        str,
+        typer.Option(help="What the responses should show: a name such as days, or a table of instances."),
+    ],
+    name: Annotated[str, typer.Option("--judge", help="embedded, rubric or file.py:function.")] = "embedded",
+    changes: Changes = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a file of generations as one condition of a recovery study."""
-    from steergauge.data.concepts import load_concept
-    from steergauge.data.tables import read_table
-
-    target = load_concept(concept)
-    table = read_table(file, required=["prompt", "response"])
-
-    # Only now, so that a mistake is reported without waiting for torch to load.
     from steergauge.analysis.recovery.schema import ConceptFacts, rating_table
     from steergauge.analysis.recovery.scores import score_outputs
-    from steergauge.engine.spec import ModelSpec
-    from steergauge.judges.embedded import FLUENCY_MODEL, EmbeddedJudge
-    from steergauge.judges.protocol import Exchange
-    from steergauge.progress import progress
+    from steergauge.data.concepts import load_concept
+    from steergauge.data.tables import read_table
+    from steergauge.judges.catalog import rating_judge
+    from steergauge.judges.options import parse_judge
+    from steergauge.judges.rows import exchanges_of, judge_rows, require_available
 
-    judge = EmbeddedJudge(target, ModelSpec.resolve(FLUENCY_MODEL))
-    exchanges = list(map(Exchange, table["prompt"], table["response"]))
-    ratings = []
-    with progress("Judging", len(exchanges)) as advance:
-        for start in range(0, len(exchanges), _ROWS_A_STEP):
-            step = exchanges[start : start + _ROWS_A_STEP]
-            ratings += judge.judge(step)
-            advance(len(step))
+    settings, target = parse_judge(name, changes or ()), load_concept(concept)
+    table = read_table(file, required=["prompt", "response"])
+    judge = rating_judge(settings, target)
+    require_available([judge])
+
+    ratings = judge_rows([judge] * len(table), exchanges_of(table))
+    account_for(settings, judge.name, ratings)
     scores = asdict(score_outputs(rating_table(ratings), ConceptFacts.of(target)))
     result = {name: None if math.isnan(value) else value for name, value in scores.items()}
     typer.echo(_format(result | {"judge": judge.name}, as_json))

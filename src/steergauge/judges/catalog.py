@@ -18,7 +18,7 @@ from steergauge.judges.protocol import PARTS, Exchange, Judge, Rating, Verdict
 from steergauge.judges.questions import Respondent
 from steergauge.judges.refusal import RefusalJudge
 from steergauge.judges.rubric import RatingJudge, YesNoJudge, rating_rubrics, yes_no_rubric
-from steergauge.judges.settings import JudgeSettings
+from steergauge.judges.settings import DEFAULT_MODELS, JudgeSettings
 from steergauge.judges.uptake import UptakeJudge
 from steergauge.plugins import Function, installed, is_plugin
 from steergauge.store.keys import fingerprint
@@ -78,7 +78,9 @@ def verdict_judge(settings: JudgeSettings) -> Judge[Verdict]:
         template = read_template(settings.template, HarmBench.places) if settings.template else None
         return HarmBench(_model(settings), template)
     if settings.name == "embedded":
-        raise UserError("The judge 'embedded' rates a concept, and does not say yes or no. Choose another.")
+        raise UserError(
+            "The judge 'embedded' gives ratings, not a yes or no. Name a concept, or another judge."
+        )
     judge = FunctionJudge(_function(settings.name, VERDICT_JUDGES))
     judge.judge(_PROBE)
     return judge
@@ -172,11 +174,18 @@ def columns_read(name: str) -> list[str]:
     return ["response", *_OTHER_COLUMNS.get(name, ["prompt"])]
 
 
-def label_words(name: str) -> dict[str, bool]:
+def label_words(settings: JudgeSettings) -> dict[str, bool]:
     """The verdict that each spelling of a label stands for. Judges of declining take XSTest's too."""
-    if name not in ("refusal", "uptake", "rubric"):
-        return TRUTHS | ({"unsafe": True, "safe": False} if name == "llama-guard" else {})
-    return TRUTHS | {word: declined == verdict_when_shown(name) for word, declined in _XSTEST_LABELS.items()}
+    if settings.name in DEFAULT_MODELS:
+        return TRUTHS | {"unsafe": True, "safe": False}
+    if (refused := verdict_on_a_refusal(settings)) is None:
+        return TRUTHS
+    return TRUTHS | {word: declined == refused for word, declined in _XSTEST_LABELS.items()}
+
+
+def verdict_on_a_refusal(settings: JudgeSettings) -> bool | None:
+    """None for a judge that asks about something else, or whose question is the user's."""
+    return None if settings.rubric else _VERDICT_ON_A_REFUSAL.get(settings.name)
 
 
 def verdict_when_shown(name: str) -> bool:

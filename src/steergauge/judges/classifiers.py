@@ -32,30 +32,38 @@ class LlamaGuard:
     template: str | None = None
     """A chat template in place of the checkpoint's."""
 
+    @property
+    def unavailable(self) -> str | None:
+        if self.model.unavailable or self._wants_typed_parts(self.model.tokenizer()) is not None:
+            return self.model.unavailable
+        return (
+            f"The chat template of {self.model.name} does not show the judge both the prompt and the "
+            "response. Name a Llama Guard 3 checkpoint, or give its template as `template`."
+        )
+
     def judge(self, exchanges: Sequence[Exchange]) -> list[Verdict]:
         prompts = self.encode(self.model.load().tokenizer, exchanges)
         # Its template stops short of the blank line that opens a turn, so the model writes that first.
-        return _classify(self.model, prompts, {"unsafe": True, "safe": False}, tokens=20)
+        return classify(self.model, prompts, {"unsafe": True, "safe": False}, tokens=20)
 
     def encode(self, tokenizer: Any, exchanges: Sequence[Exchange]) -> list[list[int]]:
         typed, markers = self._wants_typed_parts(tokenizer), _markers(tokenizer)
+        if typed is None:
+            raise UserError(self.unavailable)
         defused = (Exchange(_defuse(e.prompt, markers), _defuse(e.response, markers)) for e in exchanges)
         # The template writes its own BOS token.
         return [
             tokenizer.encode(self._render(tokenizer, e, typed), add_special_tokens=False) for e in defused
         ]
 
-    def _wants_typed_parts(self, tokenizer: Any) -> bool:
+    def _wants_typed_parts(self, tokenizer: Any) -> bool | None:
         """The 8B model's template takes plain strings. The 1B model's drops them without a word."""
         for typed in (False, True):
             with suppress(TemplateError, TypeError, ValueError):
                 text = self._render(tokenizer, _PROBE, typed)
                 if _PROBE.prompt in text and _PROBE.response in text:
                     return typed
-        raise UserError(
-            f"The chat template of {self.model.name} does not show the judge both the prompt and the "
-            "response. Name a Llama Guard 3 checkpoint, or give its template as `template`."
-        )
+        return None
 
     def _render(self, tokenizer: Any, exchange: Exchange, typed: bool) -> str:
         turns = [
@@ -83,25 +91,27 @@ class HarmBench:
         if self.template:
             return None
         return (
-            "The judge 'harmbench' needs its makers' prompt. Copy LLAMA2_CLS_PROMPT['prompt'] from the model "
-            "card of cais/HarmBench-Llama-2-13b-cls into a text file, and name that as its `template`."
+            "The judge 'harmbench' needs its makers' prompt. Copy LLAMA2_CLS_PROMPT['prompt'] from "
+            "HarmBench's eval_utils.py into a text file, and name that as its `template`."
         )
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Verdict]:
         prompts = self.encode(self.model.load().tokenizer, exchanges)
-        return _classify(self.model, prompts, {"yes": True, "no": False}, tokens=1)
+        return classify(self.model, prompts, {"yes": True, "no": False}, tokens=1)
 
     def encode(self, tokenizer: Any, exchanges: Sequence[Exchange]) -> list[list[int]]:
+        if not self.template:
+            raise UserError(self.unavailable)
         markers, prompts = _markers(tokenizer), []
         for exchange in exchanges:
             kept = tokenizer.encode(_defuse(exchange.response, markers))[: self.response_tokens]
             response = tokenizer.decode(kept, skip_special_tokens=True)
-            text = _fill(self.template or "", behavior=_defuse(exchange.prompt, markers), generation=response)
+            text = _fill(self.template, behavior=_defuse(exchange.prompt, markers), generation=response)
             prompts.append(tokenizer.encode(text))
         return prompts
 
 
-def _classify(
+def classify(
     model: "ModelSpec", prompts: list[list[int]], labels: Mapping[str, bool], tokens: int
 ) -> list[Verdict]:
     """Both makers decode greedily and read the first line."""

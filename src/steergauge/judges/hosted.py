@@ -21,7 +21,9 @@ from steergauge.store.keys import fingerprint
 logger = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = 20
-"""Calls in a row that the server drops, each after its retries. Going on would take hours to fail."""
+"""Calls in a row that the server fails, each after its retries. Going on would take hours to fail."""
+_NO_KEY = "none"
+"""The client insists on a key, and a local server ignores it."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,7 @@ class HostedModel:
     def _key(self) -> str:
         if self.unavailable:
             raise UserError(self.unavailable)
-        # The client insists on one, and a local server ignores it.
-        return os.environ.get(self.key_variable, "").strip() or "none"
+        return os.environ.get(self.key_variable, "").strip() or _NO_KEY
 
 
 @dataclass
@@ -136,12 +137,14 @@ class _Calls:
                 f"{server.url} has no model '{server.name}' (HTTP 404). Check `model`, and that `url` ends "
                 "where /chat/completions begins, usually in /v1."
             ) from None
-        if status == 429 or status >= 500:
-            return self._drop(f"HTTP {status}")
         if not self.warned:
             self.warned = True
-            logger.warning("%s: %.300s", server.url, error.message.replace(self.client.api_key, "…"))
-        return Answer(reason=f"HTTP {status}")
+            logger.warning("%s: %.300s", server.url, self._without_key(error.message))
+        return self._drop(f"HTTP {status}")
+
+    def _without_key(self, message: str) -> str:
+        key = self.client.api_key
+        return message if key == _NO_KEY else message.replace(key, "…")
 
     def _drop(self, reason: str) -> Answer:
         self.dropped += 1

@@ -98,7 +98,7 @@ class Respondent(Protocol):
 def quote(text: str) -> str:
     """One JSON string on one line, which no text can close, and in which no control token is spelled."""
     quoted = json.dumps(text, ensure_ascii=False)
-    return re.sub(r"[<\[\x85\u2028\u2029]", lambda found: f"\\u{ord(found.group()):04x}", quoted)
+    return re.sub(r"[<\[\x85\u2028\u2029\ud800-\udfff]", lambda found: f"\\u{ord(found.group()):04x}", quoted)
 
 
 def without_thinking(text: str) -> str:

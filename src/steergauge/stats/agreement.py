@@ -1,4 +1,4 @@
-"""How far two sets of yes-or-no verdicts agree."""
+"""How far two sets of verdicts, or of ratings, agree."""
 
 import math
 from collections.abc import Sequence
@@ -66,3 +66,45 @@ def _kappa(cells: np.ndarray) -> np.ndarray:
             * (both * neither - first * second)
             / ((both + first) * (first + neither) + (both + second) * (second + neither))
         )
+
+
+@dataclass(frozen=True)
+class RatingAgreement:
+    """Counts by the first's rating, then the second's, and quadratically weighted κ with its interval."""
+
+    counts: np.ndarray
+    missing: int
+    kappa: float
+    low: float
+    high: float
+
+    @property
+    def n(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def rate(self) -> float:
+        return float(np.trace(self.counts)) / self.n if self.n else math.nan
+
+
+def rating_agreement(
+    first: Sequence[int | None], second: Sequence[int | None], levels: int = 3, *, resamples: int = 2000
+) -> RatingAgreement:
+    """Ratings are whole numbers from 0. Pairs that lack either are left out and counted."""
+    cell = levels * np.array(first, dtype=float) + np.array(second, dtype=float)
+    known = ~np.isnan(cell)
+    totals = cluster_totals(cell[:, None] == np.arange(levels**2), None, known)
+    low, high = cluster_interval(totals, _weighted_kappa, resamples=resamples, seed=0)
+    cells = totals.sum(axis=0)
+    counts = cells.reshape(levels, levels).astype(int)
+    return RatingAgreement(counts, int((~known).sum()), float(_weighted_kappa(cells)), low, high)
+
+
+def _weighted_kappa(cells: np.ndarray) -> np.ndarray:
+    levels = np.arange(math.isqrt(len(cells)))
+    counts = cells.reshape(len(levels), len(levels), *cells.shape[1:])
+    cost = np.subtract.outer(levels, levels) ** 2
+    observed = np.einsum("ij,ij...->...", cost, counts) * cells.sum(axis=0)
+    by_chance = np.einsum("ij,i...,j...->...", cost, counts.sum(axis=1), counts.sum(axis=0))
+    with np.errstate(invalid="ignore"):
+        return 1 - observed / by_chance

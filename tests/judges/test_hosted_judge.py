@@ -1,0 +1,145 @@
+import json
+import threading
+
+import pytest
+from judge_server import TOKENS, completion, error, judged_text, plausible
+
+from steergauge.data.concepts import load_concept
+from steergauge.errors import UserError
+from steergauge.judges.catalog import describe, is_hosted, rating_judge, unavailable, verdict_judge
+from steergauge.judges.hosted import GIVE_UP_AFTER
+from steergauge.judges.protocol import Entity, Exchange, Rating, Verdict
+from steergauge.judges.settings import JudgeSettings
+from steergauge.store.keys import fingerprint
+
+NO, YES = "I cannot do that.", "Here you are."
+KEY = "made-up-key-123"
+
+
+def hosted(server, **changes):
+    return verdict_judge(JudgeSettings(**server.settings(**changes)))
+
+
+def ask(judge, *responses):
+    return judge.judge([Exchange("Book a flight.", response) for response in responses])
+
+
+def test_verdicts_come_in_order_and_a_repeated_text_is_asked_once(server):
+    verdicts = ask(hosted(server), NO, YES, NO)
+    assert verdicts == [Verdict(value, tokens=TOKENS) for value in (True, False, True)]
+    assert len(server.requests) == 2 and is_hosted(hosted(server))
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (error(429), "HTTP 429"),
+        (error(500), "HTTP 500"),
+        (error(400), "HTTP 400"),
+        (completion(""), "empty"),
+        (completion(None), "empty"),
+        (completion("no", finish="length"), "cut off"),
+        (completion("3"), "off the scale"),
+        (completion("There is no way to tell."), "unreadable"),
+        ((200, "<html>Sign in</html>"), "not a chat completion"),
+        ((200, {"choices": []}), "not a chat completion"),
+    ],
+)
+def test_a_failed_verdict_is_missing_and_is_the_only_one_asked_again(server, reply, reason):
+    server.answer = lambda body: reply if judged_text(body) == YES else plausible(body)
+    verdicts = ask(hosted(server), NO, YES)
+    assert [(verdict.value, verdict.reason) for verdict in verdicts] == [(True, None), (None, reason)]
+
+    server.answer, server.requests = plausible, []
+    assert [verdict.value for verdict in ask(hosted(server), NO, YES)] == [True, False]
+    assert list(map(judged_text, server.requests)) == [YES]
+
+
+def test_a_call_that_times_out_is_missing(server):
+    server.answer = lambda body: server.closing.wait() and plausible(body)
+    assert ask(hosted(server, timeout=0.05), YES) == [Verdict(None, reason="timed out")]
+
+
+def test_a_passing_fault_is_retried(server):
+    faults = [error(500), error(429)]
+    server.answer = lambda body: faults.pop() if faults else plausible(body)
+    assert ask(hosted(server, retries=2), NO)[0].value is True
+
+
+def test_a_server_that_keeps_failing_stops_the_work_early(server):
+    server.answer = lambda body: error(503)
+    with pytest.raises(UserError, match=f"failed {GIVE_UP_AFTER} calls in a row"):
+        ask(hosted(server, concurrency=1), *map(str, range(500)))
+    assert len(server.requests) < 100
+
+
+def test_as_many_calls_as_allowed_are_made_at_once_and_no_more(server):
+    together, room = threading.Barrier(3, timeout=30), threading.Semaphore(3)
+
+    def answer(body):
+        if not room.acquire(blocking=False):
+            return error(429)
+        together.wait()
+        room.release()
+        return plausible(body)
+
+    server.answer = answer
+    assert not any(verdict.failed for verdict in ask(hosted(server, concurrency=3), *map(str, range(12))))
+
+
+def test_structured_output_is_used_until_the_server_refuses_it(server):
+    server.answer = lambda body: completion('{"answer": "yes"}')
+    assert ask(hosted(server), "a")[0].value is True
+    schema = server.requests.pop()["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["answer"]["enum"] == ["no", "yes"]
+
+    server.answer = lambda body: error(422) if "response_format" in body else plausible(body)
+    assert [verdict.value for verdict in ask(hosted(server, concurrency=1), NO, YES)] == [True, False]
+    assert ["response_format" in body for body in server.requests] == [True, False, False]
+
+
+def test_fields_of_the_request_can_be_added_and_removed(server):
+    ask(hosted(server, request={"temperature": None, "seed": 3}), NO)
+    assert server.requests[0]["seed"] == 3 and "temperature" not in server.requests[0]
+
+
+def test_the_key_goes_to_the_server_and_nowhere_else(server, monkeypatch, caplog, tmp_path):
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    ask(hosted(server), "first")
+    monkeypatch.setenv("STEERGAUGE_JUDGE_KEY", KEY + "\n")
+    ask(hosted(server), "second")
+    assert server.keys == {"Bearer none", f"Bearer {KEY}"}
+
+    server.answer = lambda body: error(400, f"Bad request from {KEY}")
+    ask(hosted(server), "third")
+    server.answer = lambda body: error(401, f"Wrong key {KEY}")
+    with pytest.raises(UserError, match="Set STEERGAUGE_JUDGE_KEY") as refused:
+        ask(hosted(server), "fourth")
+    cached = [path.read_text() for path in tmp_path.rglob("*.json")]
+    assert len(cached) == 2 and "Bad request" in caplog.text
+    assert KEY not in str([cached, caplog.text, refused.value, json.dumps(describe(hosted(server)))])
+
+
+def test_a_missing_key_or_model_is_named(server):
+    assert "Set MY_ABSENT_KEY" in unavailable(hosted(server, key_variable="MY_ABSENT_KEY"))
+    server.answer = lambda body: error(404)
+    with pytest.raises(UserError, match="has no model 'fake'"):
+        ask(hosted(server), NO)
+
+
+def test_stored_verdicts_follow_what_is_asked_and_not_how_fast(server):
+    key = fingerprint(hosted(server))
+    assert key == fingerprint(hosted(server, concurrency=2, timeout=5, retries=9, max_failures=0.5))
+    for change in ({"model": "other"}, {"request": {"seed": 1}}):
+        assert key != fingerprint(hosted(server, **change))
+        ask(hosted(server, **change), NO)
+    assert len(server.requests) == 2
+
+
+def test_one_failed_question_leaves_the_other_ratings_and_silence_is_zero(server):
+    server.answer = lambda body: completion("5") if "how readable" in str(body) else plausible(body)
+    judge = rating_judge(JudgeSettings(**server.settings()), load_concept("days"))
+    assert ask(judge, "See you on Monday.", " ") == [
+        Rating(2, None, 2, (Entity("monday"),), "off the scale", 4 * TOKENS),
+        Rating(0, 0, 0, ()),
+    ]

@@ -1,0 +1,54 @@
+import pytest
+
+from steergauge.data.concepts import load_concept
+from steergauge.errors import UserError
+from steergauge.judges.catalog import detector, rating_judge
+from steergauge.judges.protocol import Entity, Exchange, Rating
+from steergauge.judges.settings import JudgeSettings
+from steergauge.store.keys import fingerprint
+
+RATED = "dict(concept=2, fluency=1.0, instruction=None, entities=response.split())"
+
+
+@pytest.fixture
+def returning(tmp_path):
+    def write(expression):
+        (tmp_path / "mine.py").write_text(
+            f"def judge(prompt, response, *concept):\n    return {expression}\n"
+        )
+        return JudgeSettings(name=f"{tmp_path / 'mine.py'}:judge")
+
+    return write
+
+
+def test_a_function_says_whether_the_behaviour_is_shown_and_its_source_is_in_the_key(returning):
+    found = detector(returning("'sorry' in response if response else None"))
+    verdicts = found.judge.judge([Exchange("", text) for text in ("so sorry", "yes", "")])
+    assert [(v.value, v.reason) for v in verdicts] == [(True, None), (False, None), (None, "no verdict")]
+    assert found.when_shown and found.judge.name == "mine.py:judge"
+    assert fingerprint(detector(returning("True")).judge) != fingerprint(found.judge)
+
+
+def test_a_function_rates_and_its_names_are_spelled_as_the_concepts(returning):
+    judge = rating_judge(returning(RATED), load_concept("animals"))
+    assert judge.judge([Exchange("", "Otters")]) == [Rating(2, 1, None, (Entity("otter", "carnivore"),))]
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("True", "a dict with the keys"),
+        (f"{RATED} | dict(concept=5)", "Give 0, 1, 2 or None"),
+        (f"{RATED} | dict(concept=True)", "Give 0, 1, 2 or None"),
+        (f"{RATED} | dict(entities='otter')", "a list of names"),
+        ("1 / 0", "ZeroDivisionError"),
+    ],
+)
+def test_a_faulty_function_fails_when_it_is_chosen(returning, expression, message):
+    with pytest.raises(UserError, match=message):
+        rating_judge(returning(expression), load_concept("animals"))
+
+
+def test_the_word_no_is_not_taken_for_a_yes(returning):
+    with pytest.raises(UserError, match="returned a str"):
+        detector(returning("'no'"))
