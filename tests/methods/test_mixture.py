@@ -112,14 +112,18 @@ def test_training_on_a_stream_recovers_planted_components_and_improves_on_its_st
     assert after > before
 
 
-def test_a_mixture_is_trained_once_and_again_only_for_other_settings(model, monkeypatch):
+def test_a_mixture_is_trained_once_and_again_only_for_other_settings(model, monkeypatch, tmp_path):
     calls = []
     monkeypatch.setattr(mixture_spec, "train_mixture", lambda *a: calls.append(a) or train_mixture(*a))
     settings = {"tokens": 600, "components": 4, "rank": 2}
     first, again, other = (MixtureSettings(**settings).resolve(model, layer).prepare() for layer in (1, 1, 2))
     assert len(calls) == 2
     assert first.revision == again.revision != other.revision
+    # As on a worker, which has a copy of the file and no cache.
+    monkeypatch.setenv("STEERGAUGE_CACHE", str(tmp_path))
+    assert first.source.path.is_file()
     assert first.load().loadings.shape == (4, 2, WIDTH)
+    assert len(calls) == 2
 
 
 def test_too_little_text_for_the_components_is_refused(model):

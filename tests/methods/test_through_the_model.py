@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,7 @@ from tiny import tiny_model, tiny_tokenizer
 from steergauge import LanguageModel
 from steergauge.data.concepts import demonstrations
 from steergauge.engine.spec import ModelSpec
-from steergauge.methods import get_method
+from steergauge.methods import get_method, reft
 from steergauge.methods.embeddings import CARRIER
 from steergauge.methods.reft import prepare_rows, reft_loss, train_direction
 
@@ -69,6 +71,20 @@ def test_reft_repeats_itself_and_leaves_the_model_as_it_was(dtype, tiny_folder, 
     assert torch.equal(lm.next_token_logprobs(["Hello"]), before)
     assert lm.plain_reason is None
     assert all(parameter.grad is None for parameter in lm.model.parameters())
+
+
+def test_reft_s_negatives_are_the_model_s_own_replies_to_the_same_instructions(context, monkeypatch):
+    seen = []
+    monkeypatch.setattr(demonstrations, "PAIRS", 2)
+    monkeypatch.setattr(reft, "train_direction", lambda _m, _l, rows, _s: seen.extend(rows) or torch.ones(32))
+    get_method("reft-r1").fit(context)
+    lm = context.language_model()
+    for positive, negative in zip(seen[:2], seen[2:], strict=True):
+        start = positive.prompt_length
+        assert re.search("Monday|Friday", lm.tokenizer.decode(positive.tokens[start:]))
+        assert torch.equal(negative.tokens[:start], positive.tokens[:start])
+        likeliest = lm.model(negative.tokens[None]).logits[0, start - 1 : -1].argmax(1)
+        assert torch.equal(negative.tokens[start:], likeliest)
 
 
 def test_token_embedding_is_the_mean_input_embedding_at_an_activation_s_length(context, tiny_lm):

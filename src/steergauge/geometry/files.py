@@ -31,6 +31,10 @@ _SHAPES: dict[str, Any] = {
 }
 
 
+def can_save(geometry: Geometry) -> bool:
+    return type(geometry) in _SHAPES.values()
+
+
 def to_arrays(geometry: Geometry) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """A geometry's arrays, and the metadata that `from_arrays` needs beside them."""
     for kind, shape in _SHAPES.items():
@@ -61,6 +65,15 @@ def save_geometry(geometry: Geometry, path: str | Path, notes: Mapping[str, obje
     """Write a safetensors file. `notes`, such as the model, layer and σ, go into its metadata as text."""
     arrays, metadata = to_arrays(geometry)
     save_file(arrays, path, metadata={key: str(value) for key, value in (notes or {}).items()} | metadata)
+
+
+def read_notes(path: str | Path) -> dict[str, str]:
+    """A safetensors file's metadata, which has the key `geometry` if it holds one."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            return file.metadata() or {}
+    except (OSError, SafetensorError) as error:
+        raise UserError(f"Cannot read {path} as safetensors: {error}") from error
 
 
 def load_geometry(path: str | Path) -> Geometry:

@@ -27,6 +27,17 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Cached:
+    """A trained mixture's file, which is what a worker is sent."""
+
+    path: Path = field(compare=False)
+    digest: str
+
+    def load(self) -> Mixture:
+        return Mixture(**load_file(self.path))
+
+
+@dataclass(frozen=True)
 class Trained:
     version: ClassVar[int] = 1
 
@@ -39,13 +50,10 @@ class Trained:
     passes: int
     seed: int
 
-    def revision(self) -> str:
-        return fingerprint(self._cached())
-
     def load(self) -> Mixture:
-        return Mixture(**load_file(self._cached()))
+        return self.cached().load()
 
-    def _cached(self) -> Path:
+    def cached(self) -> Cached:
         path = cache_dir() / "mfa" / f"{fingerprint(self)}.safetensors"
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
@@ -53,7 +61,7 @@ class Trained:
                 log.info("Training a mixture on %s. This is done once, and kept in %s.", self.corpus, path)
                 with replacing(path) as scratch:
                     save_file(self._train()._asdict(), scratch)
-        return path
+        return Cached(path, fingerprint(path))
 
     def _train(self) -> Mixture:
         model = self.model.load()
@@ -82,9 +90,6 @@ class Checkpoint:
         if not (path := path.expanduser().absolute()).is_file():
             raise UserError(f"There is no MFA checkpoint at {path}. Download it, and give the file's path.")
         return cls(path, fingerprint(path))
-
-    def revision(self) -> str:
-        return self.digest
 
     def width(self) -> int:
         return self._read()[0]["mu"].shape[1]
@@ -118,7 +123,7 @@ class Checkpoint:
 class MixtureSpec:
     """All that decides which components there are, and how one is chosen."""
 
-    source: Trained | Checkpoint
+    source: Trained | Cached | Checkpoint
     layer: int
     temperature: float
     revision: str | None = None
@@ -126,7 +131,8 @@ class MixtureSpec:
 
     def prepare(self) -> "MixtureSpec":
         """Train the mixture if it is not in the cache, and return the spec that units should hold."""
-        return replace(self, revision=self.source.revision())
+        source = self.source.cached() if isinstance(self.source, Trained) else self.source
+        return replace(self, source=source, revision=source.digest)
 
     @functools.lru_cache(maxsize=1)  # noqa: B019 - every concept uses the same mixture
     def load(self) -> Mixture:

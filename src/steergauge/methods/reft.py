@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from statistics import median
 from typing import TYPE_CHECKING, Any, NamedTuple
 from unittest.mock import patch
 
@@ -38,8 +39,10 @@ def reft_r1(context: FitContext) -> Direction:
     model = context.language_model()
     demonstrations = context.concept.demonstrations(context.activations.instances, context.seed)
     prompts = [model.encode(row.instruction) for row in demonstrations]
-    responses = [model.tokenizer.encode(row.response, add_special_tokens=False) for row in demonstrations]
-    rows = prepare_rows(model, context.layer, prompts, responses)
+    positives = [model.tokenizer.encode(row.response, add_special_tokens=False) for row in demonstrations]
+    # The negatives are the model's own replies, as in AxBench. Written ones would reward steering as well.
+    replies = model.generate(prompts, max_new_tokens=int(median(map(len, positives))), temperature=0)
+    rows = prepare_rows(model, context.layer, 2 * prompts, positives + [reply.token_ids for reply in replies])
     return Direction(train_direction(model, context.layer, rows, context.seed).numpy())
 
 

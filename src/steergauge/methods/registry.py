@@ -1,17 +1,19 @@
 """Every built-in method, by name."""
 
-from steergauge.errors import unknown_name
+from steergauge.errors import UserError, unknown_name
 from steergauge.methods.diffmean import diffmean_pairs, diffmean_r1
 from steergauge.methods.embeddings import layer_embedding, token_embedding
 from steergauge.methods.factor_analysis import factor_analysis
 from steergauge.methods.method import Method
 from steergauge.methods.mfa import mfa
 from steergauge.methods.offset import isotropic, offset_only
+from steergauge.methods.own import function_method
 from steergauge.methods.pca import pca
 from steergauge.methods.probes import linear_probe, schatten_probe
 from steergauge.methods.reft import reft_r1
 from steergauge.methods.sae_features import sae_joint, sae_single
 from steergauge.methods.spline import spline
+from steergauge.plugins import installed, is_plugin
 
 _DIRECTIONS = (
     Method("diffmean-r1", diffmean_r1),
@@ -40,6 +42,11 @@ METHODS = {method.name: method for method in (*_DIRECTIONS, *_OTHERS, *_VARIANTS
 
 
 def get_method(name: str) -> Method:
-    if name not in METHODS:
-        raise unknown_name("method", name, METHODS)
-    return METHODS[name]
+    """A built-in method, `file.py:function`, `module:function`, or an installed entry point."""
+    if name in METHODS:
+        return METHODS[name]
+    if not is_plugin(name, "methods"):
+        raise unknown_name("method", name, [*METHODS, *installed("methods")])
+    if (method := function_method(name)).name in METHODS:
+        raise UserError(f"{name} would be reported as the built-in {method.name}. Rename the function.")
+    return method

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import scipy.stats
 
-from steergauge.analysis.recovery import cautions
+from steergauge.analysis.recovery import cautions, examples
 from steergauge.analysis.recovery.comparisons import (
     across_concepts,
     against_control,
@@ -13,7 +13,7 @@ from steergauge.analysis.recovery.comparisons import (
     correlations,
     paired_differences,
 )
-from steergauge.analysis.recovery.instances import count_instances, instances_reached
+from steergauge.analysis.recovery.instances import count_instances, count_mentions, instances_reached
 from steergauge.analysis.recovery.schema import SCORES, ConceptFacts, as_table, rating_table, reported
 from steergauge.analysis.recovery.scores import by_rank, score_outputs, summarise
 from steergauge.judges.protocol import Entity, Rating
@@ -156,7 +156,7 @@ def test_an_instance_is_held_out_only_in_the_split_that_held_it_out():
     splits = as_table("splits", [place | {"split": s, "instance": i, "held_out": h} for s, i, h in rows])
     named = [["cat", "yak"], ["owl"], ["owl", "yak"], [], None]
     outputs = pd.DataFrame(place | {"method": "pca", "split": [0, 0, 1, 1, 1], "instances": named})
-    reached = instances_reached(outputs, splits)
+    reached = instances_reached(count_mentions(outputs), splits)
     assert sorted(reached[["instance", "standing", "outputs"]].values.tolist()) == [
         ["cat", "fitted", 1],
         ["owl", "fitted", 1],
@@ -168,6 +168,18 @@ def test_an_instance_is_held_out_only_in_the_split_that_held_it_out():
         [3, 2, 1, 1],
         [0, 0, 0, 0],
     ]
+
+
+def test_examples_are_read_back_in_pieces_that_keep_each_condition_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(examples, "_ROWS_A_PIECE", 4)
+    ids = list("aaabbbbbbbbbcd")
+    constants = {"prompt_id": 0, "sample": 0, "prompt": "", "response": "", "perturbation": 0.0, "judge": "x"}
+    with examples.writing_examples(tmp_path / "examples.parquet") as write:
+        write(rating_table([FAILED] * 7).assign(condition_id=ids[:7], **constants))
+        write(rating_table([naming("cat")] * 7).assign(condition_id=ids[7:], **constants))
+    pieces = [piece for piece in examples.read_ratings(tmp_path / "examples.parquet") if len(piece)]
+    assert ["".join(piece["condition_id"]) for piece in pieces] == ["aaa", "bbbbbbbbbc", "d"]
+    assert score_outputs(pieces[1], ANIMALS).missing == 4
 
 
 def test_a_faint_edit_is_warned_of_and_no_edit_is_not():

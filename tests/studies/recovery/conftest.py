@@ -69,7 +69,12 @@ def few_contexts(name):
 
 @pytest.fixture(scope="module")
 def study_of(tiny_folder):
-    model = {"model": str(tiny_folder), "fluency_model": str(tiny_folder), "device": "cpu"}
+    model = {
+        "model": str(tiny_folder),
+        "judge": {"name": "embedded", "model": str(tiny_folder), "max_failures": 1},
+        "device": "cpu",
+        "dtype": "float32",
+    }
     return lambda **changes: Study(**SMALL | model | changes)
 
 
@@ -77,11 +82,11 @@ def study_of(tiny_folder):
 def conduct(study_of):
     """Runs a study into a folder, and returns the folder and the runner."""
 
-    def conduct(path, *, store=None, judge=(), **changes):
+    def conduct(path, *, store=None, rater=(), **changes):
         folder, study = RunFolder(path), study_of(**changes)
         with pytest.MonkeyPatch.context() as patch, folder.writing():
             patch.setattr(design, "load_concept", few_contexts)
-            patch.setattr(design, "EmbeddedJudge", lambda concept, _: ChecksumJudge(concept.name, *judge))
+            patch.setattr(design, "rating_judge", lambda _, concept: ChecksumJudge(concept.name, *rater))
             folder.write_manifest({})
             folder.write_study(study.model_dump(mode="json"))
             runner = Runner(store or folder.units())

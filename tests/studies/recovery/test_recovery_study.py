@@ -1,4 +1,3 @@
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -153,7 +152,7 @@ def test_fewer_methods_or_a_new_judge_generate_nothing_again(conduct, finished, 
     monkeypatch.setattr(Generate, "run", lambda _: pytest.fail("generated again"))
     _, runner = conduct(tmp_path / "a", store=finished[0].units(), methods=["spline", "unsteered"])
     assert runner.computed == 0
-    folder, _ = conduct(tmp_path / "b", store=finished[0].units(), methods="prompting", judge=[1, "And?"])
+    folder, _ = conduct(tmp_path / "b", store=finished[0].units(), methods="prompting", rater=[1, "And?"])
     assert "18 of 36 test outputs lack a verdict" in build(folder)
     summary = pd.read_csv(folder.path / "summary.csv")
     assert (set(summary["missing"]), set(summary["instruction_score"])) == ({6}, {2})
@@ -164,7 +163,7 @@ def test_tuning_refuses_to_choose_without_verdicts(conduct, finished, tmp_path):
         conduct(
             tmp_path,
             methods="spline",
-            judge=[0, "Hi"],
+            rater=[0, "Hi"],
             validation={"prompts": "Hi.", "samples": 1},
             concepts="days",
         )
@@ -200,7 +199,8 @@ def test_a_mistake_is_named_by_the_plan(study_of, changes, message):
 
 
 def test_a_model_its_concepts_and_its_methods_are_a_whole_study(tiny_folder):
-    study = Study(model=str(tiny_folder), concepts="days", methods="spline", fluency_model=str(tiny_folder))
+    judge = {"name": "embedded", "model": str(tiny_folder)}
+    study = Study(model=str(tiny_folder), concepts="days", methods="spline", judge=judge)
     planned = plan(study)
     assert "at layer 3" in planned.notes[0]
     assert planned.generations == 2 * 10 * (len(study.alphas) + 1) * 5 * 30

@@ -8,13 +8,18 @@ STANDINGS = ("fitted", "held_out", "unseen")
 """An unseen instance is absent from the whole data set; a held-out one, only from that split's fit."""
 
 
-def instances_reached(outputs: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
-    """How many of a method's outputs name each instance, the commonest first."""
+def count_mentions(outputs: pd.DataFrame) -> pd.DataFrame:
+    """How many of a method's outputs on each split name each instance."""
     named = outputs[[*CELL, "split", "instances"]].explode("instances").dropna(subset="instances")
     named = named.rename(columns={"instances": "instance"}).astype({"instance": "str"})
-    named = named.merge(splits, on=[*GROUP, "split", "instance"], how="left")
+    return named.groupby([*CELL, "split", "instance"]).size().reset_index(name="outputs")
+
+
+def instances_reached(mentions: pd.DataFrame, splits: pd.DataFrame) -> pd.DataFrame:
+    """The counts of `count_mentions`, summed by the instance's standing in each split, commonest first."""
+    named = mentions.merge(splits, on=[*GROUP, "split", "instance"], how="left")
     named["standing"] = named["held_out"].map({False: "fitted", True: "held_out"}).fillna("unseen")
-    counts = named.groupby([*CELL, "instance", "standing"]).size().reset_index(name="outputs")
+    counts = named.groupby([*CELL, "instance", "standing"], as_index=False)["outputs"].sum()
     return counts.sort_values(
         [*CELL, "outputs", "instance"], ascending=[True, True, True, False, True], ignore_index=True
     )

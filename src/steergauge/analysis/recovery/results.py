@@ -13,9 +13,12 @@ from steergauge.analysis.recovery.comparisons import (
     correlations,
     paired_differences,
 )
-from steergauge.analysis.recovery.instances import instances_reached
-from steergauge.analysis.recovery.schema import Run, reported
+from steergauge.analysis.recovery.examples import read_first_outputs, read_ratings
+from steergauge.analysis.recovery.instances import count_mentions, instances_reached
+from steergauge.analysis.recovery.schema import CELL, Run, reported
 from steergauge.analysis.recovery.scores import by_rank, score_conditions, summarise
+
+_SAMPLES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +26,8 @@ class Results:
     run: Run
     scored: pd.DataFrame
     """Every condition, validation included, with its scores."""
-    outputs: pd.DataFrame
-    """The examples behind the summary."""
+    samples: pd.DataFrame
+    """The first few of the examples behind each row of the summary, with their conditions."""
     summary: pd.DataFrame
     overall: pd.DataFrame
     """The summary over all concepts; empty unless there are several."""
@@ -38,20 +41,19 @@ class Results:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        scored = score_conditions(run.conditions, run.examples, run.facts.concepts)
-        outputs = run.reported_examples()
+        scored, mentions = _digest(run)
         pooled = across_concepts(scored, run.facts.controls)
         return cls(
             run=run,
             scored=scored,
-            outputs=outputs,
+            samples=_samples(run),
             summary=summarise(reported(scored)),
             overall=summarise(pooled),
             differences=paired_differences(pd.concat([pooled, reported(scored)])),
             split_kinds=between_split_kinds(scored),
             control=against_control(scored, run.facts.controls),
             by_rank=by_rank(scored),
-            instances=instances_reached(outputs, run.splits),
+            instances=instances_reached(mentions, run.splits),
             correlations=correlations(scored, run.facts.controls),
         )
 
@@ -62,3 +64,20 @@ class Results:
             *cautions.faint_edits(self.scored),
             *cautions.blind_choices(self.scored),
         ]
+
+
+def _digest(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Scored conditions and counts of instances, from one pass over the examples."""
+    scores, mentions = [], []
+    places = reported(run.conditions)[["condition_id", *CELL, "split"]]
+    for piece in read_ratings(run.examples):
+        scores += score_conditions(run.conditions, piece, run.facts.concepts)
+        mentions.append(count_mentions(places.merge(piece, on="condition_id")))
+    scored = run.conditions.merge(pd.DataFrame(scores), on="condition_id", validate="one_to_one")
+    return scored, pd.concat(mentions)
+
+
+def _samples(run: Run) -> pd.DataFrame:
+    first = reported(run.conditions).sort_values("split", kind="stable").drop_duplicates(CELL)
+    outputs = first.merge(read_first_outputs(run.examples, list(first["condition_id"]), _SAMPLES))
+    return outputs.sort_values(["sample", "prompt_id"], kind="stable").groupby(CELL).head(_SAMPLES)

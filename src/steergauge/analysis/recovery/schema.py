@@ -1,7 +1,9 @@
 """The tables that a recovery run stores, and all that its report is built from."""
 
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -25,6 +27,8 @@ GROUP = ["concept", "split_kind"]
 """Methods are compared only within one of these."""
 CELL = [*GROUP, "method"]
 
+EXAMPLES = "examples.parquet"
+
 COLUMNS: Mapping[str, Mapping[str, str]] = {
     "conditions": {
         "condition_id": "str",
@@ -41,18 +45,6 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "chosen": "bool",  # the setting that validation picked for this split
         "swept": "bool",  # the best setting at one of the rank sweep's ranks
         "geometry": "object",  # a file in the run folder
-    },
-    "examples": {
-        "condition_id": "str",
-        "prompt_id": "int64",
-        "sample": "int64",
-        "prompt": "str",
-        "response": "str",
-        "perturbation": "float64",
-        **dict.fromkeys(RATINGS, "float64"),  # NaN where the verdict is missing
-        "instances": "object",  # a list, or None where the verdict is missing
-        "categories": "object",  # one an instance
-        "judge": "str",
     },
     "splits": {
         "concept": "str",
@@ -105,6 +97,8 @@ def rating_table(ratings: Sequence[Rating]) -> pd.DataFrame:
     named = [None if r.entities is None else {e.name: e.category for e in r.entities} for r in ratings]
     table["instances"] = pd.Series([None if n is None else list(n) for n in named], dtype=object)
     table["categories"] = pd.Series([None if n is None else list(n.values()) for n in named], dtype=object)
+    table["reason"] = pd.Series([r.reason for r in ratings], dtype=object)
+    table["tokens"] = pd.Series([r.tokens for r in ratings], dtype="int64")
     return table
 
 
@@ -127,7 +121,8 @@ class RunFacts:
     """The recovery study's part of the manifest."""
 
     judge: str
-    seed: int
+    judge_tokens: int
+    """That a server counted for the stored verdicts."""
     layers: Sequence[int]
     concepts: Mapping[str, ConceptFacts]
     trained: Mapping[str, str]
@@ -155,7 +150,8 @@ class Run:
 
     facts: RunFacts
     conditions: pd.DataFrame
-    examples: pd.DataFrame
+    examples: Path
+    """Too large to hold: see `examples.py`."""
     splits: pd.DataFrame
     not_applicable: pd.DataFrame
     data_check: pd.DataFrame
@@ -164,15 +160,14 @@ class Run:
     def write(self, folder: RunFolder) -> None:
         for name in COLUMNS:
             folder.write_table(name, getattr(self, name))
+        if self.examples != folder.path / EXAMPLES:
+            shutil.copyfile(self.examples, folder.path / EXAMPLES)
         self.facts.write(folder)
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
-        return cls(RunFacts.read(folder), **{name: folder.read_table(name) for name in COLUMNS})
-
-    def reported_examples(self) -> pd.DataFrame:
-        """Test outputs at the chosen settings, each with its condition."""
-        return reported(self.conditions).merge(self.examples, on="condition_id")
+        tables = {name: folder.read_table(name) for name in COLUMNS}
+        return cls(RunFacts.read(folder), examples=folder.path / EXAMPLES, **tables)
 
 
 def reported(conditions: pd.DataFrame) -> pd.DataFrame:

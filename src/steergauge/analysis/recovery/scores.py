@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,9 +36,10 @@ class Scores:
 
 def score_outputs(outputs: pd.DataFrame, concept: ConceptFacts) -> Scores:
     """Score the rows of a `rating_table` as one condition."""
-    ratings = outputs[RATINGS].to_numpy(dtype=float)
+    ratings = np.column_stack([outputs[name].to_numpy(dtype=float) for name in RATINGS])
     searched = outputs["instances"].notna().to_numpy()
-    spread = _diversity(outputs[searched], concept) if searched.any() else math.nan
+    named = (outputs[column].to_numpy()[searched] for column in ("instances", "categories"))
+    spread = _diversity(concept, *named) if searched.any() else math.nan
     return Scores(
         n=len(outputs),
         concept_score=_mean(ratings[:, 0]),
@@ -49,11 +52,11 @@ def score_outputs(outputs: pd.DataFrame, concept: ConceptFacts) -> Scores:
     )
 
 
-def _diversity(outputs: pd.DataFrame, concept: ConceptFacts) -> float:
-    instances = [name for names in outputs["instances"] for name in names]
-    categories = [name for names in outputs["categories"] for name in names if name is not None]
-    possible = concept.instances if concept.complete else len(outputs)
-    return diversity(instances, possible, categories, concept.categories)
+def _diversity(concept: ConceptFacts, instances: np.ndarray, categories: np.ndarray) -> float:
+    """Each array holds one list an output."""
+    possible = concept.instances if concept.complete else len(instances)
+    known = (name for name in chain(*categories) if name is not None)
+    return diversity(chain(*instances), possible, known, concept.categories)
 
 
 def _mean(values: np.ndarray) -> float:
@@ -63,15 +66,14 @@ def _mean(values: np.ndarray) -> float:
 
 def score_conditions(
     conditions: pd.DataFrame, examples: pd.DataFrame, concepts: Mapping[str, ConceptFacts]
-) -> pd.DataFrame:
-    """`conditions`, with each one's scores and mean perturbation."""
-    concept_of = dict(zip(conditions["condition_id"], conditions["concept"], strict=True))
-    rows = [
+) -> list[dict[str, Any]]:
+    """The scores and mean perturbation of each condition that has rows in `examples`."""
+    concept_of = conditions.set_index("condition_id")["concept"]
+    return [
         {"condition_id": key, "perturbation": outputs["perturbation"].mean()}
-        | asdict(score_outputs(outputs, concepts[concept_of[key]]))
+        | vars(score_outputs(outputs, concepts[concept_of[key]]))
         for key, outputs in examples.groupby("condition_id", sort=False)
     ]
-    return conditions.merge(pd.DataFrame(rows), on="condition_id", validate="one_to_one")
 
 
 def over_splits(scored: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

@@ -4,22 +4,23 @@ import pandas as pd
 
 from steergauge.analysis.recovery.results import Results
 from steergauge.analysis.recovery.schema import Run
-from steergauge.report.html import render_page
+from steergauge.report.document import Report
 from steergauge.report.parts import Facts, Note, Page
 from steergauge.report.recovery import analyses, ranking, record
-from steergauge.report.spreadsheet import to_csv
-from steergauge.report.terminal import render_text
 from steergauge.store.folder import RunFolder
 
 
 def build(folder: RunFolder) -> str:
     """Rewrite summary.csv, the other tables and report.html. Returns the headline, for the terminal."""
-    results = Results.of(Run.read(folder))
-    for name, table in _judged_tables(results).items():
-        folder.write_text(name, to_csv(table.assign(judge=results.run.facts.judge)))
-    folder.write_text("tables/not_applicable.csv", to_csv(results.run.not_applicable))
-    folder.write_text("tables/data_check.csv", to_csv(results.run.data_check))
+    report = compose(folder)
+    report.write(folder.path)
+    return str(report)
 
+
+def compose(folder: RunFolder) -> Report:
+    results = Results.of(Run.read(folder))
+    tables = {name: t.assign(judge=results.run.facts.judge) for name, t in _judged_tables(results).items()}
+    tables |= {"not_applicable": results.run.not_applicable, "data_check": results.run.data_check}
     warnings = [Note(text, "warning") for text in results.warnings()]
     study = folder.study
     sections = [
@@ -38,21 +39,20 @@ def build(folder: RunFolder) -> str:
         record.data_check(results),
     ]
     page = Page(f"Concept recovery in {study['model']}", sections, [_facts(study, results), *warnings])
-    folder.write_text("report.html", render_page(page))
-    return render_text([*ranking.headline(results), *warnings])
+    return Report(page, tables, [*ranking.headline(results), *warnings])
 
 
 def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
     return {
-        "summary.csv": results.summary,
-        "tables/conditions.csv": results.scored,
-        "tables/across_concepts.csv": results.overall,
-        "tables/differences.csv": results.differences,
-        "tables/split_kinds.csv": results.split_kinds,
-        "tables/control.csv": results.control,
-        "tables/by_rank.csv": results.by_rank,
-        "tables/instances.csv": results.instances,
-        "tables/correlations.csv": results.correlations,
+        "summary": results.summary,
+        "conditions": results.scored,
+        "across_concepts": results.overall,
+        "differences": results.differences,
+        "split_kinds": results.split_kinds,
+        "control": results.control,
+        "by_rank": results.by_rank,
+        "instances": results.instances,
+        "correlations": results.correlations,
     }
 
 

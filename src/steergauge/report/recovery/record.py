@@ -11,13 +11,10 @@ from steergauge.report.parts import Column, Figure, Part, Sample, Samples, Secti
 from steergauge.report.recovery import plots
 from steergauge.report.recovery.wording import PLACE, groups, judged, label
 
-_SAMPLES_SHOWN = 5
-
 
 def samples(results: Results) -> Section:
-    outputs = results.outputs.sort_values(["split", "sample", "prompt_id"], kind="stable")
     # Merging onto the summary puts the best method first.
-    shown = results.summary[CELL].merge(outputs.groupby(CELL).head(_SAMPLES_SHOWN), on=CELL)
+    shown = results.summary[CELL].merge(results.samples, on=CELL)
     caption = "The first test outputs of each method, whatever their ratings. examples.parquet has them all."
     listed = [
         Sample(row["method"], row["prompt"], row["response"], f"on {title} · {_verdicts(row)}")

@@ -1,14 +1,15 @@
 """A study file with its names looked up and checked: what will be fitted, and on what."""
 
 from collections.abc import Mapping, Set
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from steergauge.analysis.recovery.schema import SPLIT_KINDS
 from steergauge.data.concepts import Concept, Split, load_concept
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError, unknown_name
-from steergauge.judges.embedded import EmbeddedJudge
+from steergauge.judges.catalog import describe, rating_judge
+from steergauge.judges.protocol import Judge, Rating
 from steergauge.methods import Method, get_method
 from steergauge.studies.recovery.settings import ConceptSettings, Study
 
@@ -24,6 +25,11 @@ class Cell:
     method: str
     split: int
 
+    @property
+    def contest(self) -> tuple[str, str, str]:
+        """What the cells that may be tuned together have in common."""
+        return self.concept, self.split_kind, self.method
+
 
 @dataclass(frozen=True, eq=False)
 class Design:
@@ -32,7 +38,7 @@ class Design:
     layers: tuple[int, ...]
     concepts: Mapping[str, Concept]
     methods: Mapping[str, Method]
-    judges: Mapping[str, EmbeddedJudge]
+    judges: Mapping[str, Judge[Rating]]
     """One a concept."""
     resources: Mapping[int, Mapping[str, Any]]
     """For each layer, the SAE and the mixture, by their names in a FitContext, if a method needs them."""
@@ -47,9 +53,7 @@ class Design:
         layers = tuple(study.layer or [int(DEFAULT_DEPTH * model.layers)])
         for layer in layers:
             model.check_layer(layer)
-        same = study.fluency_model == study.model
-        fluency_model = model if same else ModelSpec.resolve(study.fluency_model, device=study.device)
-        judges = {name: EmbeddedJudge(concept, fluency_model) for name, concept in concepts.items()}
+        judges = {name: rating_judge(study.judge, concept) for name, concept in concepts.items()}
         design = cls(study, model, layers, concepts, methods, judges, {})
         if not (cells := design.cells()):
             raise UserError("only_on or only_for leaves no method on any of the study's concepts. Widen it.")
@@ -66,11 +70,7 @@ class Design:
 
     def judge_record(self) -> dict[str, Any]:
         """For the manifest: each judge's version, models and thresholds, which all concepts share."""
-        return {
-            judge.name: {"version": judge.version}
-            | {name: value for name, value in asdict(judge).items() if name != "concept"}
-            for judge in self.judges.values()
-        }
+        return {judge.name: describe(judge) for judge in self.judges.values()}
 
     def cells(self) -> list[Cell]:
         return [

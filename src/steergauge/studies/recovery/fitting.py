@@ -1,10 +1,10 @@
 """Fit each method on each split, and calibrate the σ that its geometry is sampled at."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
+from steergauge.data.concepts import Concept, Split
 from steergauge.executors.runner import Runner
 from steergauge.executors.unit import Unit
 from steergauge.geometry import Geometry, calibrate_sigma, from_arrays, to_arrays
@@ -38,11 +38,30 @@ class Inapplicable:
 
 
 @dataclass(frozen=True, eq=False)
+class Material:
+    """What all of a concept's fits at one layer share. It is large, so it is hashed only once."""
+
+    concept: Concept = field(compare=False)
+    captured: Captured = field(compare=False)
+    layer: int
+    digest: str
+
+    @classmethod
+    def of(cls, concept: Concept, captured: Captured, layer: int) -> Self:
+        return cls(concept, captured, layer, fingerprint((concept, captured)))
+
+    def context(self, split: Split, needs: Mapping[str, Any]) -> FitContext:
+        activations = self.captured.of(split.train)
+        return FitContext(self.concept, self.layer, activations, self.captured.negatives, split.seed, **needs)
+
+
+@dataclass(frozen=True, eq=False)
 class Fit(Unit[Arrays]):
     method: Method
-    context: FitContext = field(compare=False)
-    context_key: str
-    """Stands for the context in this unit's key, so that a split's activations are hashed only once."""
+    material: Material
+    split: Split
+    needs: Mapping[str, Any]
+    """Only what the method uses, so that a new SAE does not refit PCA."""
     rank: int | None
     base: Arrays | None = None
     """For a variant, the result of fitting the method that it alters."""
@@ -50,36 +69,31 @@ class Fit(Unit[Arrays]):
     def run(self) -> Arrays:
         if self.base is not None and "reason" in self.base.meta:
             return self.base
+        context = self.material.context(self.split, self.needs)
         try:
-            geometry = self._geometry()
+            geometry = self._geometry(context)
         except NotApplicable as error:
             return Arrays({}, {"reason": error.reason})
-        sigma = calibrate_sigma(geometry, self.context.activations.values, self.context.seed)
+        sigma = calibrate_sigma(geometry, context.activations.values, context.seed)
         arrays, metadata = to_arrays(geometry)
         return Arrays(arrays, {**metadata, "sigma": sigma})
 
-    def _geometry(self) -> Geometry:
+    def _geometry(self, context: FitContext) -> Geometry:
         if self.base is None:
-            return self.method.fit(self.context, self.rank)
-        return self.method.adapt(from_arrays(self.base.values, self.base.meta), self.context)
+            return self.method.fit(context, self.rank)
+        return self.method.adapt(from_arrays(self.base.values, self.base.meta), context)
 
 
 def fit_concept(
     design: Design, concept: str, captured: Mapping[int, Captured], runner: Runner
 ) -> list[Fitted | Inapplicable]:
-    @cache
-    def context(kind: str, index: int, layer: int) -> tuple[FitContext, str]:
-        split = design.split(concept, kind, index)
-        activations, negatives = captured[layer].of(split.train), captured[layer].negatives
-        shared = FitContext(design.concepts[concept], layer, activations, negatives, split.seed)
-        return shared, fingerprint(shared)
+    materials = {layer: Material.of(design.concepts[concept], own, layer) for layer, own in captured.items()}
 
     def unit(slot: Slot, method: Method, base: Arrays | None = None) -> Fit:
-        # Only what the method needs enters its key, so a new SAE does not refit PCA.
         available = {"model": design.model, **design.resources[slot.layer]}
-        needs: dict[str, Any] = {need: available[need] for need in method.needs}
-        shared, key = context(slot.cell.split_kind, slot.cell.split, slot.layer)
-        return Fit(method, replace(shared, **needs), fingerprint((key, needs)), slot.rank, base)
+        needs = {need: available[need] for need in method.needs}
+        split = design.split(concept, slot.cell.split_kind, slot.cell.split)
+        return Fit(method, materials[slot.layer], split, needs, slot.rank, base)
 
     slots = _slots(design, concept)
     methods = {slot: design.methods[slot.cell.method] for slot in slots}

@@ -1,4 +1,4 @@
-"""Generate under each condition and judge the outputs, as separate units."""
+"""Generate under each condition."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,15 +7,13 @@ from itertools import groupby, product
 import numpy as np
 import pandas as pd
 
-from steergauge.analysis.recovery.schema import as_table, rating_table
 from steergauge.engine.edits import Add, Edit, Interpolate
 from steergauge.engine.spec import ModelSpec
 from steergauge.executors.runner import Runner
 from steergauge.executors.unit import Unit
 from steergauge.geometry import Geometry
-from steergauge.judges.protocol import Exchange, Judge, Rating
 from steergauge.store.keys import fingerprint
-from steergauge.studies.recovery.conditions import Condition, Phase
+from steergauge.studies.recovery.conditions import Condition
 from steergauge.studies.recovery.design import Design
 from steergauge.studies.recovery.settings import Prompts
 
@@ -91,46 +89,21 @@ class Generate(Unit[pd.DataFrame]):
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Rate(Unit[pd.DataFrame]):
-    judge: Judge[Rating]
-    exchanges: tuple[Exchange, ...]
-
-    @property
-    def size(self) -> float:
-        return len(self.exchanges)
-
-    def run(self) -> pd.DataFrame:
-        return rating_table(self.judge.judge(self.exchanges)).assign(judge=self.judge.name)
-
-
-def generate_and_judge(
-    design: Design, conditions: Sequence[Condition], phase: Phase, runner: Runner
-) -> pd.DataFrame:
-    """The rows of `examples` for these conditions, which are all of one phase."""
-    if not conditions:
-        return as_table("examples", [])
+def generate(
+    design: Design, conditions: Sequence[Condition], prompts: Prompts, label: str, runner: Runner
+) -> Iterator[tuple[Sequence[Condition], pd.DataFrame]]:
+    """Each batch of conditions with its outputs, read from disk once all are generated."""
     study = design.study
-    prompts = study.validation if phase == "validation" else study.test
     batches = list(_batches(conditions, max(1, study.batch_size // prompts.outputs)))
     decoding = (study.max_new_tokens, study.temperature, study.seed, study.batch_size)
     units = [Generate(design.model, tuple(_draw(design, c, prompts) for c in b), *decoding) for b in batches]
-    generated = runner.run(f"Generating on {phase} prompts", units)
-    tables = [_rows(batch, prompts).join(outputs) for batch, outputs in zip(batches, generated, strict=True)]
-    # The judge sees the prompt without the baseline's request, so every method answers the same question.
-    judging = [
-        Rate(design.judges[batch[0].cell.concept], tuple(map(Exchange, table["prompt"], table["response"])))
-        for batch, table in zip(batches, tables, strict=True)
-    ]
-    rated = runner.run(f"Judging {phase} outputs", judging)
-    return as_table(
-        "examples", pd.concat(tables, ignore_index=True).join(pd.concat(rated, ignore_index=True))
-    )
+    for batch, outputs in zip(batches, runner.stream(label, units), strict=True):
+        yield batch, pd.concat([_rows(batch, prompts), outputs], axis=1)
 
 
 def _batches(conditions: Sequence[Condition], size: int) -> Iterator[Sequence[Condition]]:
     """A batch keeps to one method and concept, so that adding another changes no stored number."""
-    for _, members in groupby(conditions, lambda c: (c.cell.concept, c.cell.split_kind, c.cell.method)):
+    for _, members in groupby(conditions, lambda condition: condition.cell.contest):
         group = list(members)
         yield from (group[start : start + size] for start in range(0, len(group), size))
 
@@ -150,9 +123,10 @@ def _draw(design: Design, condition: Condition, prompts: Prompts) -> Draw:
 
 
 def _rows(conditions: Sequence[Condition], prompts: Prompts) -> pd.DataFrame:
+    """They hold the prompt without the baseline's request, so every method is judged on the same one."""
     rows = [
-        (condition.id, number, sample, prompt)
-        for condition in conditions
+        (name, number, sample, prompt)
+        for name in (condition.id for condition in conditions)
         for number, prompt in enumerate(prompts.prompts)
         for sample in range(prompts.samples)
     ]

@@ -1,5 +1,6 @@
 """Check a study and count its work, without loading weights."""
 
+from steergauge.judges.catalog import calls_per_output, unavailable
 from steergauge.studies.recovery.design import Cell, Design
 from steergauge.studies.recovery.settings import Study
 from steergauge.studies.settings import Plan
@@ -18,14 +19,17 @@ def plan(study: Study) -> Plan:
         for method, concept, split in judged
     }
     generations = steered + len(generated) * study.test.outputs
+    judge = next(iter(design.judges.values()))
     return Plan(
         model=design.model,
         generations=generations,
         new_tokens=generations * study.max_new_tokens,
-        judge_calls=steered + len(judged) * study.test.outputs,
+        judge_calls=(steered + len(judged) * study.test.outputs) * calls_per_output(judge),
         notes=tuple(
             _notes(design, fits=sum(len(design.ranks(cell)) * len(design.layers) for cell in edited))
         ),
+        gated=study.judge.gated,
+        unavailable=tuple(filter(None, [unavailable(judge)])),
     )
 
 

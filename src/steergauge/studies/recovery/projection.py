@@ -1,14 +1,18 @@
 """Two-dimensional views of geometries, stored so that the page can draw them without activations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
+from steergauge.analysis.recovery.schema import as_table
 from steergauge.data.concepts import Split
 from steergauge.methods.subspace import directions_up_to
 from steergauge.studies.recovery.capture import Captured
+from steergauge.studies.recovery.conditions import Condition
+from steergauge.studies.recovery.design import Design
 from steergauge.studies.recovery.fitting import Fitted
 
 SAMPLES = 60
@@ -42,3 +46,19 @@ class Plane:
         for role, label, point in points:
             x, y = self.axes @ (point - self.origin)
             yield place | {"role": role, "label": label, "x": x, "y": y}
+
+
+def projection_table(
+    design: Design, tested: Sequence[Condition], captured: Mapping[int, Captured]
+) -> pd.DataFrame:
+    """For the geometries that one concept's first splits were tested with."""
+    planes = {layer: Plane.of(activations) for layer, activations in captured.items()}
+    rows = [
+        row
+        for c in tested
+        if c.steering and c.chosen and c.cell.split == 0
+        for row in planes[c.steering.setting.layer].rows(
+            c.steering.fitted, design.split(c.cell.concept, c.cell.split_kind, 0)
+        )
+    ]
+    return as_table("projections", rows)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from steergauge.data.concepts.prompts import TEST_PROMPTS, VALIDATION_PROMPTS
 from steergauge.data.settings import Settings
 from steergauge.errors import UserError
-from steergauge.judges.embedded import FLUENCY_MODEL
+from steergauge.judges.settings import JudgeSettings
 from steergauge.methods import MixtureSettings
 from steergauge.sae import SaeSettings
 from steergauge.studies.settings import StudySettings
@@ -90,7 +90,6 @@ class Study(StudySettings):
     """`pooled` makes one choice for all splits from all their validation outputs, which suits few samples."""
     validation: ValidationPrompts = ValidationPrompts()
     test: ReportedPrompts = ReportedPrompts()
-    max_new_tokens: Count = 128
     temperature: float = Field(default=1.0, ge=0)
     seed: int = Field(default=0, ge=0)
 
@@ -103,8 +102,7 @@ class Study(StudySettings):
 
     sae: SaeSettings = SaeSettings()
     mfa: MixtureSettings = MixtureSettings()
-    fluency_model: str = Field(default=FLUENCY_MODEL, min_length=1)
-    """The model by whose likelihood the embedded judge rates fluency. Its thresholds suit the default."""
+    judge: JudgeSettings = JudgeSettings(name="embedded")
     check_contexts: Count | None = None
     """How many of a concept's contexts the data check reads. By default, all."""
     batch_size: Count = 200

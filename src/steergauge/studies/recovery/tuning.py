@@ -2,12 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import pandas as pd
 
-from steergauge.analysis.recovery.schema import ConceptFacts
+from steergauge.analysis.recovery.schema import RATINGS, ConceptFacts
 from steergauge.analysis.recovery.scores import Scores, score_outputs
 from steergauge.errors import UserError
 from steergauge.studies.recovery.conditions import Condition, Setting, Steering
@@ -33,12 +34,22 @@ def is_contested(design: Design, candidate: Condition) -> bool:
     )
 
 
-def choose(design: Design, tried: Sequence[Condition], examples: pd.DataFrame) -> list[Condition]:
-    """`tried`, with the winners marked as chosen or swept."""
-    outputs = {str(key): rows for key, rows in examples.groupby("condition_id", sort=False)}
+def choose(
+    design: Design, tried: Sequence[Condition], judged: Iterable[tuple[Sequence[Condition], pd.DataFrame]]
+) -> list[Condition]:
+    """`tried`, with the winners marked. One method's outputs are held at a time."""
+    contests = {key: list(members) for key, members in groupby(tried, lambda c: c.cell.contest)}
+    marked = {}
+    for key, batches in groupby(judged, lambda batch: batch[0][0].cell.contest):
+        rows = pd.concat([rows[[*RATINGS, "instances", "categories", "condition_id"]] for _, rows in batches])
+        marked[key] = _mark(design, contests[key], dict(iter(rows.groupby("condition_id", sort=False))))
+    return [c for key, members in contests.items() for c in marked.get(key) or _mark(design, members, {})]
+
+
+def _mark(design: Design, tried: Sequence[Condition], outputs: Mapping[str, pd.DataFrame]) -> list[Condition]:
     chosen: set[Condition] = set()
     swept: set[Condition] = set()
-    for cell, options in _contests(design, tried).items():
+    for cell, options in _options(design, tried).items():
         concept = ConceptFacts.of(design.concepts[cell.concept])
         chosen.update(_winners(options, design.competing_ranks(cell), outputs, concept))
         for rank in design.swept_ranks(cell):
@@ -46,7 +57,7 @@ def choose(design: Design, tried: Sequence[Condition], examples: pd.DataFrame) -
     return [replace(c, chosen=c in chosen, swept=c in swept) for c in tried]
 
 
-def _contests(design: Design, tried: Sequence[Condition]) -> Mapping[Cell, Options]:
+def _options(design: Design, tried: Sequence[Condition]) -> Mapping[Cell, Options]:
     contests: dict[Cell, dict[Setting, list[Condition]]] = defaultdict(lambda: defaultdict(list))
     for condition in tried:
         cell = replace(condition.cell, split=0) if design.study.tuning == "pooled" else condition.cell

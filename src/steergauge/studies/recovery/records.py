@@ -1,0 +1,75 @@
+"""What a run leaves beside its outputs: geometries, splits, and the facts of the manifest."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import pandas as pd
+
+from steergauge.analysis.recovery.schema import ConceptFacts, RunFacts, as_table
+from steergauge.geometry import save_geometry
+from steergauge.store.atomic import replacing
+from steergauge.store.folder import RunFolder
+from steergauge.studies.recovery.conditions import Condition
+from steergauge.studies.recovery.design import Design
+from steergauge.studies.recovery.fitting import Inapplicable
+
+
+def facts(design: Design, judge_tokens: int) -> RunFacts:
+    methods = design.methods
+    return RunFacts(
+        judge=", ".join(dict.fromkeys(judge.name for judge in design.judges.values())),
+        judge_tokens=judge_tokens,
+        layers=design.layers,
+        concepts={name: ConceptFacts.of(concept) for name, concept in design.concepts.items()},
+        trained={
+            f"{need} at layer {layer}": spec.revision
+            for layer, resources in design.resources.items()
+            for need, spec in resources.items()
+        },
+        offset_free={
+            method.variant_of: name
+            for name, method in methods.items()
+            if method.variant_of and method.variant_of in methods and methods[method.variant_of].affine
+        },
+    )
+
+
+def add_to_manifest(design: Design, folder: RunFolder) -> None:
+    study = design.study
+    seeds = {"generation": study.seed, "splits": [study.seed + index for index in range(study.splits)]}
+    folder.update_manifest(seeds=seeds, judges=design.judge_record())
+
+
+def save_geometries(design: Design, tested: Sequence[Condition], folder: RunFolder) -> None:
+    for steering in (condition.steering for condition in tested if condition.steering):
+        fitted = steering.fitted
+        notes = {"model": design.model.name, "revision": design.model.revision, **asdict(fitted.slot.cell)}
+        notes |= {"layer": fitted.slot.layer, "sigma": fitted.sigma, "alpha": steering.alpha}
+        notes["steering"] = design.methods[fitted.slot.cell.method].steering
+        with replacing(folder.path / steering.file) as scratch:
+            save_geometry(fitted.geometry, scratch, notes)
+
+
+def remove_other_geometries(conditions: pd.DataFrame, folder: RunFolder) -> None:
+    """Those of an earlier version of the study file would pass for this one's."""
+    current = {folder.path / file for file in conditions["geometry"].dropna()}
+    for stale in set(folder.path.glob("geometries/*/*/*.safetensors")) - current:
+        stale.unlink()
+
+
+def split_table(design: Design) -> pd.DataFrame:
+    rows = []
+    for concept, kind, index in dict.fromkeys((c.concept, c.split_kind, c.split) for c in design.cells()):
+        split = design.split(concept, kind, index)
+        place = {"concept": concept, "split_kind": kind, "split": index}
+        rows += [place | {"instance": name, "held_out": False} for name in split.train]
+        rows += [place | {"instance": name, "held_out": True} for name in split.held_out]
+    return as_table("splits", rows)
+
+
+def inapplicable_table(outcomes: Sequence[Inapplicable]) -> pd.DataFrame:
+    rows = [
+        asdict(o.slot.cell) | {"layer": o.slot.layer, "rank": o.slot.rank, "reason": o.reason}
+        for o in outcomes
+    ]
+    return as_table("not_applicable", rows)
