@@ -37,7 +37,9 @@ class StudySettings(Settings):
     def model_spec(self) -> "ModelSpec":
         from steergauge.engine.spec import ModelSpec
 
-        options = self.model_dump(include=set(StudySettings.model_fields) - {"kind", "model"})
+        options = self.model_dump(
+            include=set(StudySettings.model_fields) - {"kind", "model", "max_new_tokens"}
+        )
         return self._loaded or ModelSpec.describe(self.model, **options)
 
 
