@@ -58,6 +58,11 @@ def free_memory(device: torch.device) -> int:
     return psutil.virtual_memory().available
 
 
+def lines_at_once(logits: torch.Tensor) -> int:
+    """How many lines to take a softmax of together. On a CPU, what outgrows the cache is six times slower."""
+    return max(1, (2**20 if logits.device.type == "cpu" else 2**27) // logits.shape[-1])
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     # Only CUDA has an exception type for it; the CPU and MPS allocators raise a plain RuntimeError.
     worded = any(words in str(error) for words in ("out of memory", "can't allocate memory"))

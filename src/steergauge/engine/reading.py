@@ -10,11 +10,10 @@ import torch
 from torch import Tensor
 
 from steergauge.engine.editing import relative_change
+from steergauge.engine.hardware import lines_at_once
 from steergauge.engine.rows import Row, lengths
 from steergauge.engine.trace import Backend, Finished, Trace
 from steergauge.errors import UserError
-
-_LINES_AT_ONCE = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +74,9 @@ def score_batch(
     logprobs, ranks = np.zeros(len(targets)), np.zeros(len(targets), dtype=int)
     if len(targets):
         logits, lines = backend.read(Trace(rows), places)
-        for start in range(0, len(targets), _LINES_AT_ONCE):
-            part = slice(start, start + _LINES_AT_ONCE)
+        size = lines_at_once(logits)
+        for start in range(0, len(targets), size):
+            part = slice(start, start + size)
             logprobs[part], ranks[part] = _score_tokens(logits, lines[place[part]], targets[part])
     ends = np.cumsum([len(tokens) for _, tokens in flat])[:-1]
     scored = map(Scored, *(np.split(column, ends) for column in (targets, logprobs, ranks)))

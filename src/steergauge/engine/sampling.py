@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from steergauge.engine.hardware import lines_at_once
 from steergauge.errors import UserError
 from steergauge.store.keys import fingerprint
 
@@ -30,6 +31,10 @@ class Sampler:
         """One token for each row of (rows, vocabulary) logits, from (rows, 2) uniform numbers."""
         if self.temperature == 0:
             return logits.argmax(dim=-1)
+        lines = lines_at_once(logits)
+        return torch.cat(list(map(self._draw, logits.split(lines), uniforms.split(lines))))
+
+    def _draw(self, logits: Tensor, uniforms: Tensor) -> Tensor:
         if self.temperature != 1:
             logits = logits.float() / self.temperature
         weights = self._truncate(logits.softmax(dim=-1, dtype=torch.float32))
