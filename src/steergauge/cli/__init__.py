@@ -13,6 +13,7 @@ from steergauge.cli.export import export
 from steergauge.cli.judge import judge
 from steergauge.cli.report import report
 from steergauge.cli.score import score
+from steergauge.cli.start import init, list_names
 from steergauge.cli.steer import steer
 from steergauge.cli.study import plan, run
 from steergauge.errors import UserError
@@ -24,8 +25,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, report, export, score, judge, compare, steer):
+for command in (run, plan, report, export, score, judge, compare, steer, init):
     app.command()(command)
+app.command("list")(list_names)
 app.add_typer(audit.app, name="audit")
 app.add_typer(sae.app, name="sae")
 

@@ -1,0 +1,45 @@
+"""`steergauge list` and `init`."""
+
+from enum import StrEnum
+from pathlib import Path
+from textwrap import fill
+from typing import Annotated
+
+import typer
+
+from steergauge.errors import UserError
+
+_TEMPLATES = Path(__file__).parents[1] / "studies" / "templates"
+
+
+class Kind(StrEnum):
+    recovery = "recovery"
+    matched = "matched"
+
+
+def list_names() -> None:
+    """Show the studies, concepts, methods and judges that can be named, installed plug-ins included."""
+    from steergauge.studies.inventory import inventory, study_summaries
+
+    studies = study_summaries()
+    width = max(map(len, studies))
+    typer.echo("studies")
+    for name, summary in studies.items():
+        typer.echo(f"  {name:{width}}  {summary}")
+    for what, names in inventory().items():
+        listed = fill(
+            ", ".join(names), 100, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+        )
+        typer.echo(f"\n{what}\n{listed}")
+
+
+def init(
+    file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("study.yaml"),
+    kind: Kind = Kind.recovery,
+) -> None:
+    """Write a commented study file that runs as it stands."""
+    if file.exists():
+        raise UserError(f"{file} exists already. Name a new file.")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_bytes((_TEMPLATES / f"{kind}.yaml").read_bytes())
+    typer.echo(f"Wrote {file}. Edit it, check it with `steergauge plan`, and start it with `steergauge run`.")
