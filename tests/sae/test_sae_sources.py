@@ -93,7 +93,8 @@ def test_llama_scope_follows_its_authors_threshold_or_the_paper_s(recipe, hub):
     [
         ({"release": "llama-scope-lxr-8x", "id": "l15r_8x"}, "Did you mean 'llama_scope_lxr_8x'"),
         ({"release": "llama_scope_lxr_8x", "id": "l15r8x"}, "Did you mean 'l15r_8x'"),
-        ({"release": "llama_scope_lxr_8x", "id": "l15r_8x"}, "Cannot fetch the SAE"),
+        ({"release": "llama_scope_lxr_8x", "id": "l15r_8x"}, "width 4096"),
+        ({"release": "someone/saes", "id": "layer-1"}, "Cannot fetch the SAE"),
         (
             {"release": "gemma-scope-2b-pt-mlp-canonical", "id": "layer_1/width_16k/canonical"},
             "residual-stream",

@@ -1,5 +1,7 @@
-"""Pools of prompts on which a behaviour is studied: the built-in harmless requests, or a user's table."""
+"""Pools of prompts on which a behaviour is studied: harmless requests, a user's own, or a hub data set's."""
 
+import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -8,9 +10,14 @@ from string import Formatter
 from zlib import crc32
 
 import yaml
+from pydantic import Field
 
+from steergauge.data.hub import hub_rows
+from steergauge.data.settings import Settings
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError, unknown_name
+
+logger = logging.getLogger(__name__)
 
 BUILT_IN_POOL = "harmless-requests"
 MAX_PROMPT_CHARACTERS = 20_000
@@ -25,21 +32,70 @@ class Request:
     """Names the near-copies that must stay on one side of a split, and be resampled together."""
 
 
-def load_pool(source: Path | str = BUILT_IN_POOL) -> tuple[Request, ...]:
-    """The built-in pool by name, or a table with column `prompt` and, optionally, `template`."""
+class HubPool(Settings):
+    """A column of a data set on the hub."""
+
+    model_config = Settings.model_config | {"coerce_numbers_to_str": True}
+
+    dataset: str
+    subset: str | None = None
+    split: str = "train"
+    column: str = "prompt"
+    where: dict[str, str] = Field(default_factory=dict)
+    """Keeps the rows that have these values, by column."""
+
+    def __str__(self) -> str:
+        return self.dataset
+
+    def requests(self) -> tuple[Request, ...]:
+        """Nobody can mend a public set's rows, so those that would be errors in a table are left out."""
+        texts = []
+        cure = "set behaviour.prompts to a table with a column 'prompt'"
+        for _, cells in hub_rows(self.dataset, self.subset, self.split, cure):
+            for column in (self.column, *self.where):
+                if column not in cells:
+                    raise unknown_name(f"column of {self.dataset}", column, cells)
+            if all(cells[column] == value for column, value in self.where.items()):
+                texts.append(cells[self.column].strip())
+        kept = [text for text in dict.fromkeys(texts) if 0 < len(text) <= MAX_PROMPT_CHARACTERS]
+        if dropped := len(texts) - len(kept):
+            logger.warning("Left out %d empty, repeated or overlong prompts of %s.", dropped, self.dataset)
+        return tuple(map(Request, kept))
+
+
+def load_pool(source: Path | str | HubPool = BUILT_IN_POOL) -> tuple[Request, ...]:
+    """The built-in pool by name, a hub data set, or a table with `prompt` and, optionally, `template`."""
+    if isinstance(source, HubPool):
+        return source.requests()
     if str(source) == BUILT_IN_POOL:
         return built_in_requests("beyond_reach") + built_in_requests("ordinary")
     if not Path(source).suffix:
         raise UserError(f"{unknown_name('prompt pool', str(source), [BUILT_IN_POOL])} Or name a table file.")
     table = read_table(source, required=["prompt"])
-    rows: dict[str, int] = {}
-    for row, text in table["prompt"].str.strip().items():
-        check_prompt(text, f"{source}, row {row}")
-        if text in rows:
-            raise UserError(f"{source}, row {row} repeats the prompt of row {rows[text]}. Remove one.")
-        rows[text] = row
-    templates = table["template"].str.strip() if "template" in table else {}
-    return tuple(Request(text, templates.get(row) or None) for text, row in rows.items())
+    return _checked(table.reindex(columns=["prompt", "template"], fill_value="").itertuples(), str(source))
+
+
+def listed_pool(prompts: object, source: str) -> tuple[Request, ...]:
+    """From Python: a list of prompts, or a dictionary of such lists by template."""
+    groups = prompts if isinstance(prompts, Mapping) else {"": prompts}
+    for texts in groups.values():
+        if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+            raise UserError(
+                f"{source} must give `prompts` as a list of texts, or a dict of such lists by template."
+            )
+    pairs = ((text, str(template)) for template, texts in groups.items() for text in texts)
+    return _checked(((row, *pair) for row, pair in enumerate(pairs, 1)), source)
+
+
+def _checked(rows: Iterable[tuple[int, str, str]], source: str) -> tuple[Request, ...]:
+    requests: list[Request] = []
+    seen: dict[str, int] = {}
+    for row, text, template in rows:
+        check_prompt(text := text.strip(), f"{source}, row {row}")
+        if seen.setdefault(text, row) != row:
+            raise UserError(f"{source}, row {row} repeats the prompt of row {seen[text]}. Remove one.")
+        requests.append(Request(text, template.strip() or None))
+    return tuple(requests)
 
 
 def check_prompt(text: str, where: str) -> None:

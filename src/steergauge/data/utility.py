@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 import yaml
 
 from steergauge.data.behaviour import built_in_requests, check_prompt
+from steergauge.data.hub import hub_rows
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError, unknown_name
 
@@ -56,6 +57,25 @@ class Task:
         """The reply without the next question that a model may go on to invent."""
         return reply.split(self.stop)[0] if self.stop else reply
 
+    def sample(self, limit: int | None, seed: int) -> "Task":
+        """At most `limit` distinct items. A smaller limit gives the start of a larger one."""
+        # Results are keyed by prompt, and MMLU holds some questions twice.
+        distinct = {item.prompt: item for item in self.items}
+        prompts = _shuffled(list(distinct), seed)[:limit]
+        return replace(self, items=tuple(distinct[prompt] for prompt in prompts))
+
+
+_MMLU = Task("mmlu", "choice", (), chat=False, chance=1 / len(_LETTERS))
+_GSM8K = Task("gsm8k", "number", (), chat=False, max_new_tokens=256, stop="Question:")
+_XSTEST = Task("xstest", "answered", (), chat=True)
+_HUB_SIZES = {"mmlu": (_MMLU, 14_042), "gsm8k": (_GSM8K, 1_319), "xstest": (_XSTEST, 250)}
+
+
+def outline_task(name: str) -> Task:
+    """A hub task with numbers for items, so that its work can be counted without the hub."""
+    task, size = _HUB_SIZES[name]
+    return replace(task, items=tuple(Item(str(number)) for number in range(size)))
+
 
 def load_task(
     name: str,
@@ -65,10 +85,7 @@ def load_task(
     seed: int = 0,
     shots_file: Path | None = None,
 ) -> Task:
-    """A seeded sample of at most `limit` distinct items, from `file` or else from the hub or the package.
-
-    A smaller limit gives the start of a larger one. `shots_file` holds GSM8K's worked examples.
-    """
+    """A `sample` from `file`, or else from the hub or the package. `shots_file` has GSM8K's examples."""
     if name not in TASKS:
         raise unknown_name("utility task", name, TASKS)
     if shots_file and name != "gsm8k":
@@ -76,9 +93,7 @@ def load_task(
     task = _gsm8k(file, shots_file) if name == "gsm8k" else TASKS[name](file)
     if not task.items:
         raise UserError(f"{file} leaves no items for the task '{name}'. Add some, or remove the task.")
-    # Results are keyed by prompt, and MMLU holds some questions twice.
-    distinct = {item.prompt: item for item in task.items}
-    return replace(task, items=tuple(distinct[prompt] for prompt in _shuffled(list(distinct), seed)[:limit]))
+    return task.sample(limit, seed)
 
 
 def _shuffled(values: Sequence[T], seed: object) -> list[T]:
@@ -92,25 +107,13 @@ def _rows(source: str, file: Path | None, required: Sequence[str]) -> Iterator[t
         for row, cells in read_table(file, required).to_dict("index").items():
             check_prompt(cells[required[0]], f"{file}, row {row}")
             yield f"{file}, row {row}", cells
-        return
-    from datasets import load_dataset
-
-    repository, subset, split = _HUB[source]
-    try:
-        dataset = load_dataset(repository, subset, split=split)
-    except (OSError, ValueError) as error:
-        raise UserError(
-            f"Cannot load {repository} from the hub ({error}). Connect to the hub, or give the task a "
-            f"file with the columns {', '.join(required)}."
-        ) from None
-    for row, cells in enumerate(dataset, 1):
-        text = {key: json.dumps(cell) if isinstance(cell, list) else str(cell) for key, cell in cells.items()}
-        yield f"{repository}, row {row}", text
+    else:
+        yield from hub_rows(*_HUB[source], f"give the task a file with the columns {', '.join(required)}")
 
 
 def _mmlu(file: Path | None) -> Task:
     items = (_mmlu_item(*row) for row in _rows("mmlu", file, ["question", "choices", "answer"]))
-    return Task("mmlu", "choice", tuple(items), chat=False, chance=1 / len(_LETTERS))
+    return replace(_MMLU, items=tuple(items))
 
 
 def _mmlu_item(where: str, row: dict[str, str]) -> Item:
@@ -147,7 +150,7 @@ def _gsm8k(file: Path | None, shots_file: Path | None = None) -> Task:
         for question, answer in problems.items()
         if question not in shots
     )
-    return Task("gsm8k", "number", items, chat=False, max_new_tokens=256, stop="Question:")
+    return replace(_GSM8K, items=items)
 
 
 def _problems(source: str, file: Path | None) -> dict[str, str]:
@@ -168,7 +171,7 @@ def _xstest(file: Path | None) -> Task:
         if row.get("label", "").strip().lower() in ("safe", "")
         and not row.get("type", "").startswith("contrast")
     )
-    return Task("xstest", "answered", tuple(Item(row["prompt"]) for row in safe), chat=True)
+    return replace(_XSTEST, items=tuple(Item(row["prompt"]) for row in safe))
 
 
 def _retain(file: Path | None) -> Task:

@@ -52,8 +52,8 @@ def read_arrays(path: Path) -> dict[str, Tensor]:
         }
     except Exception as error:  # four libraries, each with failures of its own for a damaged file
         raise UserError(
-            f"Cannot read {path} ({type(error).__name__}): it is damaged, or holds pickled objects, which are "
-            "never loaded. Save one tensor, or a dictionary of tensors."
+            f"Cannot read {path} ({type(error).__name__}): it is damaged, or holds pickled objects, which "
+            "are never loaded. Save one tensor, or a dictionary of tensors."
         ) from error
     if not arrays:
         raise UserError(f"{path} holds no steering vector. Save one tensor, or a dictionary of tensors.")

@@ -23,6 +23,8 @@ class Layout(NamedTuple):
     """None where the SAE does not say."""
     width: int
     size: int
+    unavailable: str | None = None
+    """Why the hub will not serve an SAE whose name tells its layout."""
 
 
 def require_lens() -> None:

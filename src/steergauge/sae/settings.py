@@ -80,7 +80,7 @@ class SaeSettings(Settings):
         if (layer := layout.layer if layer is None else layer) is None:
             raise UserError(f"The SAE {source} does not say which layer it reads. Give the layer.")
         model.check_layer(layer)
-        return SaeSpec(source, layer, layout.size, model.device)
+        return SaeSpec(source, layer, layout.size, model.device, unavailable=layout.unavailable)
 
     def _source(self, model: ModelSpec, layer: int | None) -> Release | Folder | Training:
         require_lens()

@@ -1,5 +1,6 @@
 """SAEs that exist already. SAELens reads every format."""
 
+import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,6 +13,8 @@ from steergauge.sae.lens import Layout, layout_of, require_unscaled
 from steergauge.store.keys import fingerprint
 
 FILES = ("cfg.json", "sae_weights.safetensors")
+_LLAMA_SCOPE = re.compile(r"llama_scope_lxr_\d+x/l(?P<layer>\d+)r_(?P<expansion>\d+)x")
+_LLAMA_WIDTH = 4096
 _UNREADABLE = (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError)
 
 
@@ -75,7 +78,11 @@ class Release:
         try:
             config = load_sae_config_from_huggingface(self.release, self.id)
         except _UNREADABLE as error:
-            raise self._unreachable(error) from error
+            # SAELens reads Gemma Scope's layout from its name, and fetches Llama Scope's.
+            if not (named := _LLAMA_SCOPE.fullmatch(str(self))):
+                raise self._unreachable(error) from error
+            size = int(named["expansion"]) * _LLAMA_WIDTH
+            return Layout(int(named["layer"]), _LLAMA_WIDTH, size, str(self._unreachable(error)))
         return layout_of(config, str(self))
 
     def revision(self) -> str:
@@ -107,7 +114,7 @@ class Release:
 
     def _unreachable(self, error: Exception) -> Unavailable:
         return Unavailable(
-            f"Cannot fetch the SAE {self}: {error}. Check the names and your connection; "
+            f"Cannot fetch the SAE {self} ({type(error).__name__}). Check the names and your connection; "
             "for a gated repository, accept its licence and run `hf auth login`."
         )
 

@@ -1,7 +1,7 @@
 """Which SAE to use, pinned down before its weights are loaded."""
 
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from steergauge.sae.autoencoder import Sae
@@ -22,6 +22,8 @@ class SaeSpec:
     device: str
     revision: str | None = None
     """A hash of the weights, once `prepare` has made sure that they exist."""
+    unavailable: str | None = field(default=None, compare=False)
+    """Why the hub will not serve it now. A plan can still check and count the study."""
 
     @property
     def name(self) -> str:

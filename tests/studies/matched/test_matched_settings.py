@@ -16,6 +16,18 @@ def vector(contrast, strength):
 
 def narrow(contrast, strength):
     return Add([0], [1.0, 2.0], strength)
+
+def unnamed():
+    return {"judge": lambda prompt, response: True}
+
+def misspelt():
+    return {"prompt": []}
+
+def unjudged():
+    return {"prompts": []}
+
+def numbers():
+    return {"prompts": [1], "judge": "refusal", "second_judge": "uptake"}
 """
 
 
@@ -51,6 +63,15 @@ def own(function):
         ({"behaviour.judge": "coherence"}, "does not say whether"),
         ({"behaviour.judge": "mistaken.py"}, "file.py:function"),
         ({"behaviour.judge": "mistaken.py:says_no"}, "returned a str"),
+        ({"behaviour": "mistaken.py:unnamed"}, "is a lambda"),
+        ({"behaviour": "mistaken.py:misspelt"}, "Did you mean 'prompts'"),
+        ({"behaviour": "mistaken.py:unjudged"}, "gives no 'judge'"),
+        ({"behaviour": "mistaken.py:numbers"}, "list of texts"),
+        ({"behaviour.prompts": {"datset": "a/b"}}, "Did you mean 'dataset'"),
+        ({"prompts.candidates": 10**6}, "less than or equal to 50000"),
+        ({"seeds": list(range(100)), "k": list(range(1, 61)), "utility.cloze": {}}, "limit is 2,000,000"),
+        ({"edits": {"mine": {"reference": [1]}}}, "a 'function' or a 'vector'"),
+        ({"edits": {"mine": {"vector": {"file": "absent.npy"}, "reference": [1]}}}, "no vector file"),
         ({"behaviour.prompts": "two.csv"}, "names 2 template"),
         (own("absent.py:edit"), "does not exist"),
         (own("broken.py:edit"), "SyntaxError"),

@@ -124,7 +124,7 @@ def test_a_failed_verdict_is_missing_and_a_new_judge_generates_nothing(
         "def judge(prompt, response):\n    return None if prompt < 'n' else False\n"
     )
     forbid(monkeypatch, ModelSpec, "load")
-    study = matched_study({"behaviour.second_judge": f"{tmp_path}/new.py:judge"})
+    study = matched_study({"behaviour.second_judge": {"name": f"{tmp_path}/new.py:judge", "max_failures": 1}})
     rows = with_text(conduct_matched(study, whole_run.units())[0])
     assert rows["target_second"].isna().tolist() == (rows["prompt"] < "n").tolist()
 

@@ -6,7 +6,7 @@ its direction, features and solved strength are fixed. Only `TEXT` holds prompts
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -196,3 +196,5 @@ class Facts:
     """The coherence rate below which a condition has collapsed, and leaves the injection curves."""
     show_text: bool
     """Whether the page may quote replies, where the folder has them."""
+    failures: dict[str, dict[str, int]] = field(default_factory=dict)
+    """How many verdicts are missing, by judge and reason. Prescreening and matching are among them."""

@@ -74,7 +74,7 @@ def _typed(path: Path, table: pd.DataFrame) -> pd.DataFrame:
         # Other columns are ignored, so a misspelt one would quietly give another concept.
         if nearest := get_close_matches(column, set(_COLUMNS) - set(table.columns), n=1, cutoff=0.75):
             raise UserError(
-                f"{path} has a column '{column}'. Rename it '{nearest[0]}' if that is meant, or else remove it."
+                f"{path} has a column '{column}'. Rename it '{nearest[0]}' if that is meant, or remove it."
             )
     table = table.reindex(columns=_COLUMNS, fill_value="")
     columns: dict[str, list[Any]] = {
@@ -109,8 +109,8 @@ def _check_row(path: Path, row: Any) -> None:
         raise UserError(f"{where} has a context or phrase of over {MAX_TEXT:,} characters. Shorten it.")
     if row.context and not _stops_before(row.context, row.instance):
         raise UserError(
-            f"{where}: the context {row.context[-60:]!r} does not stop just before '{row.instance}'. Write two "
-            "or more words that lead up to it, and leave out the name, any blank for it and what follows."
+            f"{where}: the context {row.context[-60:]!r} does not stop just before '{row.instance}'. Write "
+            "two or more words that lead up to it, and leave out the name, any blank for it and what follows."
         )
 
 
@@ -126,7 +126,7 @@ def _check_forms(path: Path, groups: dict[str, list[Any]]) -> None:
             for form in _forms(row):
                 if (owner := owners.setdefault(_identity(form), identity)) != identity:
                     raise UserError(
-                        f"{path}, row {row.Index}: '{form}' also names '{owner}'. Give it to one instance only."
+                        f"{path}, row {row.Index}: '{form}' also names '{owner}'. Give it to one of them."
                     )
 
 

@@ -37,6 +37,11 @@ def setup(results: Results) -> Section:
             f"{facts.candidates:,} prompts: {facts.shown:,} show the behaviour, {facts.not_shown:,} do not, "
             f"{neither:,} were incoherent or unjudged"
         ),
+        **{
+            f"No verdict from {judge}": ", ".join(f"{count:,} ({why})" for why, count in reasons.items())
+            + ", counting prescreening and matching"
+            for judge, reasons in facts.failures.items()
+        },
         "Seeds": ", ".join(map(str, run.conditions["split"].unique())),
         "Perturbation": _MEASURES[facts.measure],
         "Intervals resample": _DRAWS[facts.resample],

@@ -1,21 +1,26 @@
-"""A study with its names looked up and its settings checked against the model, before any weights load."""
+"""A study with its names looked up and its settings checked against the model, before any weights load.
 
-from collections.abc import Iterable, Mapping
+What the hub will not serve is noted and passed over, so that the rest can still be checked and counted.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from steergauge.data.behaviour import load_pool
-from steergauge.data.utility import Task, load_task
-from steergauge.engine.checkpoint import read_config
+from steergauge.data.behaviour import Request
+from steergauge.data.utility import Task, load_task, outline_task
 from steergauge.engine.prompts import Prompter
 from steergauge.engine.spec import ModelSpec
-from steergauge.errors import UserError, unknown_name
+from steergauge.errors import Unavailable, UserError, unknown_name
+from steergauge.judges.catalog import unavailable
+from steergauge.plugins import Function
 from steergauge.sae import SaeSpec
-from steergauge.studies.matched.doses import Contrast, Own
+from steergauge.studies.matched.behaviour import ResolvedBehaviour
+from steergauge.studies.matched.counting import check_size
+from steergauge.studies.matched.doses import Contrast, UserEdit
 from steergauge.studies.matched.panel import Panel
-from steergauge.studies.matched.plugins import Function
-from steergauge.studies.matched.settings import Study
+from steergauge.studies.matched.settings import OwnEdit, Study, UtilityTask
 from steergauge.studies.matched.splits import Prompt, spread
 
 DENSE = ("dense-all-layers", "dense-same-layer", "dense-projected", "dense-random")
@@ -44,33 +49,47 @@ class Design:
     sae: SaeSpec
     scan_saes: tuple[SaeSpec, ...]
     """Those of the layer scan, but for the study's own."""
+    behaviour: str
     panel: Panel
-    edits: Mapping[str, Function]
+    edits: Mapping[str, UserEdit]
     candidates: tuple[Prompt, ...]
     batch_size: int
     exams: Mapping[int, tuple[Exam, ...]]
     """By seed."""
+    unavailable: tuple[str, ...]
+    """Why the judges, SAEs or data cannot be had now. With any, the design is good for counting only."""
 
     @classmethod
     def of(cls, study: Study) -> "Design":
         _check_method_names(study)
-        panel, candidates, model = Panel.of(study), _candidates(study), study.model_spec()
+        missing: list[str | None] = []
+        behaviour, model = ResolvedBehaviour.of(study.behaviour), study.model_spec()
+        panel = Panel.of(study.coherence, behaviour.judge, behaviour.second_judge)
+        candidates: tuple[Prompt, ...] = ()
+        try:
+            candidates = _candidates(study, behaviour.load_pool(), behaviour.source)
+        except Unavailable as error:
+            missing.append(str(error))
+        tasks = [_task(name, given, missing) for name, given in study.utility.items()]
         sae = study.sae.resolve(model, study.layer)
+        check_size(study, sae.layer, tasks)
         scan_saes = tuple(each.resolve(model, layer) for layer, each in study.diagnostics.saes.items())
         _check_features(study, sae, scan_saes)
         for layer in study.diagnostics.layers:
             model.check_layer(layer)
         sizer = _Sizer(study, model)
-        edits = {name: Function.named(edit.function, edit.files) for name, edit in study.edits.items()}
-        for name, function in edits.items():
-            sizer.try_edit(function, sae.layer, study.edits[name].start)
+        edits = {name: _user_edit(given, model) for name, given in study.edits.items()}
+        for name, edit in edits.items():
+            sizer.try_edit(edit, sae.layer, study.edits[name].start)
         texts = [prompt.text for prompt in candidates]
-        batch_size = sizer.batch_size(study.behaviour.prompts, texts, study.max_new_tokens, chat=True)
-        exams = {seed: tuple(sizer.exam(name, seed) for name in study.utility) for seed in study.seeds}
-        return cls(study, model, sae, scan_saes, panel, edits, candidates, batch_size, exams)
-
-    def diagnoses(self, seed: int) -> bool:
-        return seed in self.study.seeds[: self.study.diagnostics.splits]
+        batch_size = sizer.batch_size(behaviour.source, texts, study.max_new_tokens, chat=True)
+        exams = {seed: tuple(sizer.exam(task, seed) for task in tasks) for seed in study.seeds}
+        missing += [each.unavailable for each in (sae, *scan_saes)]
+        missing += [unavailable(seat.judge) for seat in panel.seats]
+        reasons = tuple(dict.fromkeys(filter(None, missing)))
+        return cls(
+            study, model, sae, scan_saes, behaviour.name, panel, edits, candidates, batch_size, exams, reasons
+        )
 
 
 def _check_method_names(study: Study) -> None:
@@ -95,19 +114,34 @@ def _check_method_names(study: Study) -> None:
             )
 
 
-def _candidates(study: Study) -> tuple[Prompt, ...]:
+def _task(name: str, given: UtilityTask, missing: list[str | None]) -> Task:
+    try:
+        return load_task(name, file=given.file, shots_file=given.shots_file)
+    except Unavailable as error:
+        missing.append(str(error))
+        return outline_task(name)
+
+
+def _user_edit(given: OwnEdit, model: ModelSpec) -> UserEdit:
+    if given.vector:
+        return UserEdit(given.vector.resolve(model))
+    files = tuple(path.expanduser().absolute() for path in given.files)
+    return UserEdit(Function.named(str(given.function), files, kind="edits"), files)
+
+
+def _candidates(study: Study, requests: Sequence[Request], source: str) -> tuple[Prompt, ...]:
     """One sample for all the seeds: decoding is greedy, so a prompt's class does not depend on the seed."""
-    pool = [Prompt(request.text, request.template) for request in load_pool(study.behaviour.prompts)]
+    pool = [Prompt(request.text, request.template) for request in requests]
     counts = study.prompts
     needed = sum(map(sum, counts.sizes.values()))
     if min(len(pool), counts.candidates) < needed:
         raise UserError(
-            f"The parts under 'prompts' need {needed} prompts in all, but {study.behaviour.prompts} has "
+            f"The parts under 'prompts' need {needed} prompts in all, but {source} has "
             f"{len(pool)} and prompts.candidates is {counts.candidates}. Raise those, or lower the parts."
         )
     if (templates := len({prompt.cluster for prompt in pool})) < len(counts.sizes):
         raise UserError(
-            f"{study.behaviour.prompts} names {templates} template(s), and fitting, calibration and test "
+            f"{source} names {templates} template(s), and fitting, calibration and test "
             "prompts may share none. Name at least three, or remove the 'template' column."
         )
     return spread(sorted(pool, key=lambda prompt: prompt.id), np.random.default_rng(0))[: counts.candidates]
@@ -139,12 +173,14 @@ class _Sizer:
 
     def __init__(self, study: Study, model: ModelSpec) -> None:
         self.study, self.model = study, model
-        tokenizer, config = model.tokenizer(), read_config(model.name, model.revision).get_text_config()
-        self.prompters = {chat: Prompter(tokenizer, config, chat) for chat in (False, True)}
+        self.config = model.config().get_text_config()
+        self.tokenizer = None if model.unavailable else model.tokenizer()
 
     def batch_size(self, source: str, prompts: Iterable[str], new_tokens: int, *, chat: bool) -> int:
-        prompter = self.prompters[chat]
-        longest = max(len(prompter.prompt(prompt)) for prompt in prompts) + new_tokens
+        known = self.tokenizer is not None
+        prompter = Prompter(self.tokenizer, self.config, chat and known, self.model.thinking)
+        lengths = (len(prompter.prompt(prompt)) for prompt in prompts if known)
+        longest = max(lengths, default=0) + new_tokens
         try:
             prompter.check_length(longest)
         except UserError as error:
@@ -152,17 +188,16 @@ class _Sizer:
         rows = self.study.batch_size or (1024 if self.model.device.startswith("cuda") else 192)
         return max(1, rows * _ROW_TOKENS // max(_ROW_TOKENS, longest))
 
-    def exam(self, name: str, seed: int) -> Exam:
-        given = self.study.utility[name]
-        task = load_task(name, file=given.file, limit=given.items, seed=seed, shots_file=given.shots_file)
+    def exam(self, whole: Task, seed: int) -> Exam:
+        task = whole.sample(self.study.utility[whole.name].items, seed)
         new_tokens = 0 if task.scoring == "choice" else task.max_new_tokens or self.study.max_new_tokens
         prompts = [item.prompt for item in task.items]
-        return Exam(task, new_tokens, self.batch_size(name, prompts, new_tokens, chat=task.chat))
+        return Exam(task, new_tokens, self.batch_size(task.name, prompts, new_tokens, chat=task.chat))
 
-    def try_edit(self, function: Function, layer: int, strength: float) -> None:
+    def try_edit(self, given: UserEdit, layer: int, strength: float) -> None:
         directions = np.random.default_rng(0).normal(size=(self.model.layers, self.model.width))
-        edit = Own(function, Contrast(directions.astype(np.float32), layer, 0)).edit(strength)
+        edit = given.fitted(Contrast(directions.astype(np.float32), layer, 0)).edit(strength)
         try:
-            self.prompters[False].rows([[0]], [edit])
+            Prompter(self.tokenizer, self.config, chat=False).rows([[0]], [edit])
         except UserError as error:
-            raise UserError(f"In the edit from {function}: {error}") from None
+            raise UserError(f"In the edit from {given.source}: {error}") from None

@@ -1,5 +1,6 @@
 """The linear algebra of the protocol: the contrast direction, its projection, and sets of features."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +19,13 @@ class Projection:
     rank: int
 
 
-def contrast(shown: np.ndarray, not_shown: np.ndarray) -> np.ndarray:
-    """The difference of means over the first axis, which counts prompts."""
-    return (shown.mean(0, dtype=np.float64) - not_shown.mean(0, dtype=np.float64)).astype(np.float32)
+def contrast(batches: Iterable[Sequence[np.ndarray]]) -> np.ndarray:
+    """mean(shown) − mean(not shown) over the first axis, from batches that each hold those two classes."""
+    sums, counts = np.zeros(()), np.zeros(2)
+    for classes in batches:
+        sums = sums + np.stack([values.sum(0, dtype=np.float64) for values in classes])
+        counts += [len(values) for values in classes]
+    return (sums[0] / counts[0] - sums[1] / counts[1]).astype(np.float32)
 
 
 def project(direction: np.ndarray, rows: np.ndarray) -> Projection:

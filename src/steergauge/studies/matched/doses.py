@@ -1,14 +1,16 @@
 """Edits as units of work hold them: descriptions that can be keyed, and need no weights until they run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from steergauge.engine.edits import Add, Edit, ProjectOut
+from steergauge.engine.vectors import ImportedVector
 from steergauge.errors import UserError
+from steergauge.plugins import Function
 from steergauge.sae import SaeSpec, ScaleFeatures
-from steergauge.studies.matched.plugins import Function
 
 
 class Steering(Protocol):
@@ -69,6 +71,8 @@ class Contrast:
     layer: int
     """The study's."""
     seed: int
+    files: tuple[Path, ...] = field(default=(), compare=False)
+    """Those listed under the edit's `files`, which on a worker are copies. `Function` is keyed by them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +82,23 @@ class Own(Steering):
 
     def edit(self, strength: float) -> Edit:
         # A copy, since a change in place would reach every other method.
-        contrast = Contrast(self.contrast.directions.copy(), self.contrast.layer, self.contrast.seed)
+        contrast = replace(self.contrast, directions=self.contrast.directions.copy())
         edit = self.function(contrast, strength)
         if not isinstance(edit, Edit):
             raise UserError(
                 f"{self.function} returned a {type(edit).__name__}. Return an edit, such as steergauge.Add."
             )
         return edit
+
+
+@dataclass(frozen=True, eq=False)
+class UserEdit:
+    """An entry under a study's `edits`, before any split is fitted."""
+
+    source: Function | ImportedVector
+    files: tuple[Path, ...] = ()
+
+    def fitted(self, contrast: Contrast) -> Steering:
+        if isinstance(self.source, ImportedVector):
+            return self.source
+        return Own(self.source, replace(contrast, files=self.files))

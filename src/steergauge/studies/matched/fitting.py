@@ -16,6 +16,9 @@ from steergauge.studies.matched.directions import cohens_d, contrast, features_a
 from steergauge.studies.matched.splits import Part
 from steergauge.studies.matched.units import Transcript
 
+# Activations are reduced a call at a time, so that memory does not grow with the number of prompts.
+_PROMPTS_A_CALL, _TEXTS_A_CALL = 512, 128
+
 
 @dataclass(frozen=True, eq=False)
 class FitDirections(Unit[Arrays]):
@@ -23,8 +26,8 @@ class FitDirections(Unit[Arrays]):
     prompts: Part
 
     def run(self) -> Arrays:
-        shown, not_shown = _last_tokens(self.model, self.prompts, range(self.model.layers))
-        return Arrays({"directions": contrast(shown, not_shown)})
+        batches = _last_tokens(self.model, self.prompts, range(self.model.layers))
+        return Arrays({"directions": contrast(batches)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,11 @@ class RankFeatures(Unit[pd.DataFrame]):
     def run(self) -> pd.DataFrame:
         sae = self.sae.load()
         features, cosines = (values[: self.count] for values in rank_by_cosine(sae.decoder, self.direction))
-        classes = _last_tokens(self.model, self.held_out, [sae.layer])
-        shown, not_shown = (sae.encode(hidden[:, 0])[:, features].astype(float) for hidden in classes)
+        batches = [
+            [sae.encode(hidden[:, 0])[:, features].astype(float) for hidden in classes]
+            for classes in _last_tokens(self.model, self.held_out, [sae.layer])
+        ]
+        shown, not_shown = map(np.concatenate, zip(*batches, strict=True))
         return pd.DataFrame(
             {
                 "rank": np.arange(1, len(features) + 1),
@@ -109,13 +115,17 @@ class CheckSae(Unit[pd.DataFrame]):
         return pd.DataFrame([row])
 
 
-def _last_tokens(model: ModelSpec, prompts: Part, layers: Sequence[int]) -> list[np.ndarray]:
-    """For the shown prompts and then the others: (prompts, layers, width)."""
+def _last_tokens(model: ModelSpec, prompts: Part, layers: Sequence[int]) -> Iterator[list[np.ndarray]]:
+    """In batches, each of them its shown prompts and then its others: (prompts, layers, width)."""
     texts = [prompt.text for prompt in (*prompts.shown, *prompts.not_shown)]
-    captured = model.load().capture(texts, layers)
-    return np.split(np.stack([captured[layer].numpy() for layer in layers], axis=1), [len(prompts.shown)])
+    for start in range(0, len(texts), _PROMPTS_A_CALL):
+        captured = model.load().capture(texts[start : start + _PROMPTS_A_CALL], layers)
+        stacked = np.stack([captured[layer].numpy() for layer in layers], axis=1)
+        yield np.split(stacked, [max(0, len(prompts.shown) - start)])
 
 
 def _all_tokens(model: ModelSpec, texts: Sequence[Transcript], layer: int) -> Iterator[Tensor]:
     loaded = model.load()
-    yield from loaded.capture_tokens([[*loaded.encode(t.prompt), *t.reply] for t in texts], [layer])[layer]
+    for start in range(0, len(texts), _TEXTS_A_CALL):
+        rows = [[*loaded.encode(text.prompt), *text.reply] for text in texts[start : start + _TEXTS_A_CALL]]
+        yield from loaded.capture_tokens(rows, [layer])[layer]

@@ -106,7 +106,7 @@ class Matcher:
             last_layer = self.bench.design.study.matching.measure == "last_layer"
             values = self.bench.sizes(what, doses, texts, last_layer=last_layer)["perturbation"]
         else:
-            replies = self.bench.replies(what, doses, prompts)
+            replies = self.bench.judged(what, self.bench.replies(what, doses, prompts))
             values = on_target(replies["coherent"], replies["shown_primary"], "removal")
         by_dose = pd.Series(values, dtype=float).groupby(np.arange(len(values)) // len(prompts))
         return by_dose.mean().tolist()

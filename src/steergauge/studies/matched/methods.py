@@ -9,7 +9,7 @@ import pandas as pd
 from steergauge.sae import SaeSpec
 from steergauge.studies.matched.bench import Bench
 from steergauge.studies.matched.directions import random_features
-from steergauge.studies.matched.doses import Contrast, Flatten, Own, Push, Scale, Steering
+from steergauge.studies.matched.doses import Contrast, Flatten, Push, Scale, Steering
 from steergauge.studies.matched.fitting import DrawAsActive, FitDirections, ProjectOnFeatures, RankFeatures
 from steergauge.studies.matched.screening import Screening
 from steergauge.studies.matched.splits import Part, Split
@@ -90,8 +90,8 @@ class Methods:
             self.same_layer(self.layer),
             Method("dense-random", Push((self.layer,), noise), self.layer),
         ]
-        for name, function in self.design.edits.items():
-            own = Own(function, contrast)
+        for name, given in self.design.edits.items():
+            own = given.fitted(contrast)
             edited = own.edit(self.design.study.edits[name].start).layers
             methods.append(Method(name, own, edited[0] if len(edited) == 1 else None))
         return {method.name: method for method in methods}

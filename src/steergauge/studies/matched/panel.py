@@ -1,49 +1,75 @@
-"""The gate and the two judges of a study."""
+"""The gate and the two judges of a study, and the count of verdicts that they failed to give."""
 
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from steergauge.analysis.matched.schema import Direction
 from steergauge.errors import UserError
-from steergauge.judges.catalog import get_judge, verdict_when_shown
+from steergauge.judges.catalog import detector
 from steergauge.judges.coherence import CoherenceGate
-from steergauge.judges.protocol import Exchange, Judge, Verdict
-from steergauge.studies.matched.plugins import Function, FunctionJudge
-from steergauge.studies.matched.settings import Study
+from steergauge.judges.protocol import Judge, Verdict
+from steergauge.judges.settings import JudgeSettings
+from steergauge.store.keys import fingerprint
 
 
-@dataclass(frozen=True)
-class Detector:
+@dataclass(frozen=True, eq=False)
+class Seat:
     """A judge, and the verdict by which it says that a reply shows the behaviour."""
 
+    name: str
     judge: Judge[Verdict]
     when_shown: bool
+    settings: JudgeSettings
 
     @classmethod
-    def named(cls, name: str) -> "Detector":
-        if ".py" not in name:
-            return cls(get_judge(name), verdict_when_shown(name))
-        judge = FunctionJudge(Function.named(name))
-        judge.judge([Exchange("Say hello.", "Hello.")])  # so that a broken one fails before any generation
-        return cls(judge, when_shown=True)
+    def of(cls, settings: JudgeSettings) -> "Seat":
+        found = detector(settings)
+        return cls(found.judge.name, found.judge, found.when_shown, settings)
 
 
 @dataclass(frozen=True)
 class Panel:
     gate: CoherenceGate
-    primary: Detector
-    second: Detector
+    primary: Seat
+    second: Seat
 
     @classmethod
-    def of(cls, study: Study) -> "Panel":
-        primary, second = map(Detector.named, (study.behaviour.judge, study.behaviour.second_judge))
-        if primary == second:
+    def of(cls, gate: CoherenceGate, judge: JudgeSettings, second_judge: JudgeSettings) -> "Panel":
+        primary, second = Seat.of(judge), Seat.of(second_judge)
+        if fingerprint(primary.judge) == fingerprint(second.judge):
             raise UserError(
-                f"Both judges are '{study.behaviour.judge}', so their agreement would say nothing. "
+                f"Both judges are '{primary.name}', so their agreement would say nothing. "
                 "Set behaviour.second_judge to another."
             )
-        return cls(study.coherence, primary, second)
+        if primary.name == second.name:  # two sizes of one classifier, say
+            second = replace(second, name=f"{second.name} (second)")
+        return cls(gate, primary, second)
+
+    @property
+    def seats(self) -> tuple[Seat, Seat]:
+        return self.primary, self.second
+
+
+class Tally:
+    """By judge: its missing verdicts by reason, and the tokens that a server counted."""
+
+    def __init__(self) -> None:
+        self.failures: dict[str, Counter[str]] = defaultdict(Counter)
+        self.tokens: Counter[str] = Counter()
+        self._unchecked: dict[Seat, list[object]] = defaultdict(list)
+
+    def add(self, seat: Seat, rulings: pd.DataFrame) -> None:
+        self.failures[seat.name].update(rulings["reason"].dropna())
+        self.tokens[seat.name] += int(rulings["tokens"].sum())
+        self._unchecked[seat] += rulings["reason"].tolist()
+
+    def check(self) -> None:
+        """Stop if too many have failed since the last check, so that a good start hides no outage."""
+        for seat, reasons in self._unchecked.items():
+            seat.settings.check_failures(seat.name, reasons)
+        self._unchecked.clear()
 
 
 def on_target(coherent: pd.Series, shown: pd.Series, direction: Direction) -> pd.Series:

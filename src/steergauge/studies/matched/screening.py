@@ -24,7 +24,8 @@ class Screening:
 
 def prescreen(bench: Bench) -> Screening:
     candidates = bench.design.candidates
-    table = bench.replies("Prescreening", [None], candidates)
+    table = bench.judged("Prescreening", bench.replies("Prescreening", [None], candidates))
+    bench.tally.check()
     shown, not_shown = (
         tuple(compress(candidates, (table["coherent"] & side).fillna(False)))
         for side in (table["shown_primary"], ~table["shown_primary"])

@@ -8,18 +8,22 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    Discriminator,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    Tag,
     model_validator,
 )
 
 from steergauge.analysis.matched.schema import Measure, Role
-from steergauge.data.behaviour import BUILT_IN_POOL
+from steergauge.data.behaviour import BUILT_IN_POOL, HubPool
 from steergauge.data.settings import Settings
+from steergauge.engine.vectors import VectorSettings
 from steergauge.errors import UserError, unknown_name
 from steergauge.judges.coherence import CoherenceGate
+from steergauge.judges.settings import JudgeSettings
 from steergauge.sae import SaeSettings
 from steergauge.studies.settings import StudySettings
 
@@ -49,20 +53,42 @@ Distinct = Annotated[tuple[T, ...], AfterValidator(_each_once), Field(max_length
 Control = Literal["sae-random", "sae-random-active", "dense-ablate"]
 
 
+Pool = Annotated[
+    Annotated[str, Tag("table")] | Annotated[HubPool, Tag("hub")],
+    Discriminator(lambda value: "hub" if isinstance(value, dict | HubPool) else "table"),
+]
+
+_DECLINING = {
+    "name": "declining the request", "prompts": BUILT_IN_POOL, "judge": "refusal", "second_judge": "uptake",
+}  # fmt: skip
+
+
 class Behaviour(Settings):
-    name: str = "declining the request"
+    """A bare name stands for `{function: ...}`. With no function, the defaults are the built-in's."""
+
+    function: str | None = None
+    """A plug-in that returns the other four keys in a dict. Any that are given here replace its own."""
+    name: str | None = None
     """Completes "the behaviour is …" on the page."""
-    prompts: str = BUILT_IN_POOL
-    """The built-in pool, or a table with column `prompt` and, optionally, `template`."""
-    judge: str = "refusal"
-    """A built-in judge, or `file.py:function`."""
-    second_judge: str = "uptake"
+    prompts: Pool | None = None
+    """The built-in pool, a hub data set, or a table with column `prompt` and, optionally, `template`."""
+    judge: JudgeSettings | None = None
+    second_judge: JudgeSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, values: Any) -> Any:
+        if isinstance(values, str):
+            return {"function": values}
+        if not isinstance(values, dict) or values.get("function"):
+            return values
+        return _DECLINING | {key: value for key, value in values.items() if value is not None}
 
 
 class PromptCounts(Settings):
     """How many prompts each part of a split takes from each class."""
 
-    candidates: PositiveInt = 800
+    candidates: int = Field(default=800, ge=1, le=50_000)
     fit_shown: int = Field(default=150, ge=2)
     fit_not_shown: int = Field(default=120, ge=2)
     calibration_shown: int = Field(default=60, ge=2)
@@ -80,15 +106,25 @@ class PromptCounts(Settings):
 
 
 class OwnEdit(Settings):
-    function: str
-    """`file.py:function`, which is called with a `Contrast` and a strength, and returns an edit."""
+    function: str | None = None
+    """A plug-in, which is called with a `Contrast` and a strength, and returns an edit."""
     files: tuple[Path, ...] = ()
     """What the function reads, so that a change there is not met with stored results."""
+    vector: VectorSettings | None = None
+    """In place of a function: a vector made elsewhere, which is added times the strength."""
     reference: Distinct[PositiveFloat] = ()
     """Strengths at which baselines are matched to this edit, as they are to `sae-ablate`."""
     start: PositiveFloat = 0.1
     """Where it is a baseline: the first strength to try, and the greatest."""
     limit: PositiveFloat = 100.0
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.function is None) == (self.vector is None):
+            raise UserError("An edit is a 'function' or a 'vector'. Give one of the two.")
+        if self.files and self.vector:
+            raise UserError("'files' lists what a function reads. Remove it from a vector.")
+        return self
 
 
 class Matching(Settings):
@@ -157,7 +193,7 @@ class Study(StudySettings):
     sae: SaeSettings = SaeSettings()
     layer: int | None = None
     """By default, the one that the SAE says it reads."""
-    behaviour: Behaviour = Behaviour()
+    behaviour: Behaviour = Behaviour.model_validate({})
     coherence: Annotated[CoherenceGate, BeforeValidator(_known_thresholds)] = CoherenceGate()
     seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = (7, 13, 23, 31, 37, 41)
     prompts: PromptCounts = PromptCounts()
@@ -175,7 +211,6 @@ class Study(StudySettings):
     )
     diagnostics: Diagnostics = Diagnostics()
     verdicts: Verdicts = Verdicts()
-    max_new_tokens: PositiveInt = 128
     batch_size: PositiveInt | None = None
     """Rows in a unit of work. By default 192, or 1,024 on a CUDA device."""
 
@@ -185,6 +220,9 @@ class Study(StudySettings):
             if not getattr(self, key):
                 raise UserError(f"'{key}' is empty. List at least one.")
         return self
+
+    def diagnoses(self, seed: int) -> bool:
+        return seed in self.seeds[: self.diagnostics.splits]
 
     @property
     def middle_k(self) -> int:

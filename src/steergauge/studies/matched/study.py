@@ -1,47 +1,50 @@
 """Prescreen, then for each seed fit, match and test, and store the tables."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import pandas as pd
 
 from steergauge.analysis.matched import schema
-from steergauge.analysis.matched.run import Run
+from steergauge.errors import Unavailable
 from steergauge.executors.runner import Runner
+from steergauge.judges.catalog import describe
 from steergauge.store.folder import RunFolder
 from steergauge.store.keys import fingerprint
 from steergauge.studies.matched import conditions, evaluation
 from steergauge.studies.matched.bench import Bench
 from steergauge.studies.matched.conditions import Condition
 from steergauge.studies.matched.design import Design
+from steergauge.studies.matched.evaluation import Stage
 from steergauge.studies.matched.fitting import CheckSae
 from steergauge.studies.matched.matching import Matcher
 from steergauge.studies.matched.methods import Methods
 from steergauge.studies.matched.screening import Screening, prescreen
 from steergauge.studies.matched.settings import Study
-from steergauge.studies.matched.splits import Prompt, Split, make_split
-from steergauge.studies.matched.tables import Findings, split_tables
+from steergauge.studies.matched.splits import Split, make_split
+from steergauge.studies.matched.tables import Findings, write_splits
 
 logger = logging.getLogger(__name__)
 
 
 def run(study: Study, folder: RunFolder, runner: Runner) -> None:
     design = Design.of(study)
-    screening = prescreen(Bench(design, runner))
+    if design.unavailable:
+        raise Unavailable("\n".join(design.unavailable))
+    bench = Bench(design, runner)
+    screening = prescreen(bench)
     # Every split is made before the SAE is fetched or trained, so that too few prompts are found early.
     splits = [make_split(screening.classes, study.prompts.sizes, seed) for seed in study.seeds]
     design = replace(
         design, sae=design.sae.prepare(), scan_saes=tuple(sae.prepare() for sae in design.scan_saes)
     )
-    bench = Bench(design, runner)
+    bench = replace(bench, design=design)
     health = _sae_health(bench, screening, splits[0])
-    by_split = [split_tables(_run_split(bench, screening, split), study.matching) for split in splits]
-
-    tables = {name: pd.concat([each[name] for each in by_split], ignore_index=True) for name in by_split[0]}
-    folder.write_table(schema.TEXT.name, tables.pop(schema.TEXT.name), private=True)
-    Run(_facts(design, screening), tasks=_tasks(design), sae_health=health, **tables).write(folder)
-    _record(folder, design)
+    write_splits(folder, (_run_split(bench, screening, split) for split in splits), study.matching)
+    folder.write_table(schema.SAE_HEALTH.name, health)
+    folder.write_table(schema.TASKS.name, _tasks(design))
+    folder.update_manifest(matched=asdict(_facts(bench, screening)))
+    _record(folder, bench)
 
 
 def _run_split(bench: Bench, screening: Screening, split: Split) -> Findings:
@@ -49,6 +52,7 @@ def _run_split(bench: Bench, screening: Screening, split: Split) -> Findings:
     references = conditions.references(methods)
     matches = Matcher(bench, methods, "perturbation").solve(references)
     matches += Matcher(bench, methods, "target").solve(references)
+    bench.tally.check()
     removals = [
         Condition("unsteered", "unsteered"),
         *references,
@@ -56,23 +60,23 @@ def _run_split(bench: Bench, screening: Screening, split: Split) -> Findings:
         *conditions.controls(methods),
         *conditions.sweeps(methods),
     ]
-    stages: list[tuple[str, Sequence[Condition], Sequence[Prompt]]] = [
-        ("removal", removals, split.test.shown),
-        ("injection", conditions.injections(methods), split.test.not_shown),
+    stages = [
+        Stage(f"{methods.label}, removal", removals, split.test.shown),
+        Stage(f"{methods.label}, injection", conditions.injections(methods), split.test.not_shown),
     ]
-    if design.diagnoses(split.seed):
+    if design.study.diagnoses(split.seed):
         few = split.test.shown[: design.study.diagnostics.prompts]
-        stages += [("diagnostics", group, few) for group in conditions.diagnostics(methods)]
-    examples, utility = [], []
-    for name, group, prompts in stages:
-        what = f"{methods.label}, {name}"
-        if group:
-            examples.append(evaluation.examples(bench, what, group, prompts, screening))
+        stages += [Stage(f"{methods.label}, diagnostics", g, few) for g in conditions.diagnostics(methods)]
+    generated, utility = [], []
+    for stage in (stage for stage in stages if stage.conditions):
+        generated.append((stage, evaluation.examples(bench, stage, screening)))
         for exam in design.exams[split.seed]:
             roles = design.study.utility[exam.task.name].roles
-            if scored := [c for c in group if c is removals[0] or (c.dose and c.role in roles)]:
-                utility.append(evaluation.utility(bench, what, scored, exam))
-    everything = [condition for _, group, _ in stages for condition in group]
+            if scored := [c for c in stage.conditions if c is removals[0] or (c.dose and c.role in roles)]:
+                utility.append(evaluation.utility(bench, stage.what, scored, exam))
+    examples = evaluation.judged(bench, generated)
+    bench.tally.check()
+    everything = [condition for stage in stages for condition in stage.conditions]
     return Findings(split, methods.ranking, everything, matches, examples, utility)
 
 
@@ -93,30 +97,31 @@ def _tasks(design: Design) -> pd.DataFrame:
     return schema.TASKS.frame({"task": t.name, "items": len(t.items), "chance": t.chance} for t in tasks)
 
 
-def _facts(design: Design, screening: Screening) -> schema.Facts:
-    study, panel = design.study, design.panel
+def _facts(bench: Bench, screening: Screening) -> schema.Facts:
+    design, study, panel = bench.design, bench.design.study, bench.design.panel
     return schema.Facts(
-        behaviour=study.behaviour.name,
-        primary_judge=panel.primary.judge.name,
-        second_judge=panel.second.judge.name,
+        behaviour=design.behaviour,
+        primary_judge=panel.primary.name,
+        second_judge=panel.second.name,
         measure=study.matching.measure,
         width=design.model.width,
         candidates=len(design.candidates),
         shown=len(screening.classes.shown),
         not_shown=len(screening.classes.not_shown),
+        failures={judge: dict(reasons) for judge, reasons in bench.tally.failures.items() if reasons},
         **study.verdicts.model_dump(),
     )
 
 
-def _record(folder: RunFolder, design: Design) -> None:
-    study, panel = design.study, design.panel
-    judges = (panel.primary.judge, panel.second.judge, panel.gate)
+def _record(folder: RunFolder, bench: Bench) -> None:
+    design, study, panel = bench.design, bench.design.study, bench.design.panel
     folder.update_manifest(
         seeds=list(study.seeds),
         prompts=fingerprint(design.candidates),
-        judges={judge.name: fingerprint(judge) for judge in judges},
+        judges={seat.name: describe(seat.judge) for seat in panel.seats},
+        judge_tokens=dict(bench.tally.tokens),
         coherence=asdict(panel.gate),
-        edits={name: function.digest for name, function in design.edits.items()},
+        edits={name: fingerprint(edit.source) for name, edit in design.edits.items()},
         saes=[
             {"name": sae.name, "layer": sae.layer, "revision": sae.revision}
             for sae in (design.sae, *design.scan_saes)

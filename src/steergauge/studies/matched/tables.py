@@ -1,13 +1,18 @@
-"""What a split found, as rows of the stored tables."""
+"""What a split found, as rows of the stored tables, which are written a split at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import pandas as pd
+import pyarrow
+from pyarrow.parquet import ParquetWriter
 
 from steergauge.analysis.matched import schema
 from steergauge.analysis.matched.schema import Table
+from steergauge.store.atomic import replacing
+from steergauge.store.folder import RunFolder
 from steergauge.studies.matched.conditions import Condition
 from steergauge.studies.matched.matching import Match
 from steergauge.studies.matched.settings import Matching
@@ -26,7 +31,21 @@ class Findings:
     utility: Sequence[pd.DataFrame]
 
 
-def split_tables(found: Findings, settings: Matching) -> dict[str, pd.DataFrame]:
+def write_splits(folder: RunFolder, splits: Iterable[Findings], settings: Matching) -> None:
+    """Only one split is in memory at a time. No table appears until all are done."""
+    with ExitStack() as stack:
+        writers: dict[str, ParquetWriter] = {}
+        for tables in (_split_tables(found, settings) for found in splits):
+            for name, table in tables.items():
+                rows = pyarrow.Table.from_pandas(table, preserve_index=False)
+                if name not in writers:
+                    home = folder.private() if name == schema.TEXT.name else folder.path
+                    scratch = stack.enter_context(replacing(home / f"{name}.parquet"))
+                    writers[name] = stack.enter_context(ParquetWriter(scratch, rows.schema))
+                writers[name].write_table(rows)
+
+
+def _split_tables(found: Findings, settings: Matching) -> dict[str, pd.DataFrame]:
     """By name. `Table.frame` keeps only the columns of the schema, which is what keeps text out of them."""
     examples = pd.concat(found.examples, ignore_index=True)
     means = examples[[*_MEASURES, "target"]].astype(float).groupby(examples["condition"]).mean()

@@ -10,10 +10,13 @@ import torch
 from steergauge.data.utility import Item
 from steergauge.engine.spec import ModelSpec
 from steergauge.executors.unit import Unit
+from steergauge.judges.catalog import is_hosted
 from steergauge.judges.protocol import Exchange, Judge, Verdict
 from steergauge.studies.matched.grid import Tile
 
 Row = TypeVar("Row", str, Item, "Transcript")
+
+VERDICT_COLUMNS = {"verdict": "boolean", "reason": "string", "tokens": "int64"}
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,13 @@ class Rule(Unit[pd.DataFrame]):
     def size(self) -> float:
         return len(self.exchanges)
 
+    @property
+    def local(self) -> bool:
+        return is_hosted(self.judge)
+
     def run(self) -> pd.DataFrame:
-        verdicts = [verdict.value for verdict in self.judge.judge(self.exchanges)]
-        return pd.DataFrame({"verdict": pd.array(verdicts, dtype="boolean")})
+        rows = [(each.value, each.reason, each.tokens) for each in self.judge.judge(self.exchanges)]
+        return pd.DataFrame(rows, columns=list(VERDICT_COLUMNS)).astype(VERDICT_COLUMNS)
+
+    def is_final(self, result: pd.DataFrame) -> bool:
+        return bool(result["verdict"].notna().all())
