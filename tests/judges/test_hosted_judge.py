@@ -143,3 +143,10 @@ def test_one_failed_question_leaves_the_other_ratings_and_silence_is_zero(server
         Rating(2, None, 2, (Entity("monday"),), "off the scale", 4 * TOKENS),
         Rating(0, 0, 0, ()),
     ]
+
+
+def test_a_users_question_is_asked_without_our_examples(server, tmp_path):
+    (tmp_path / "apology.txt").write_text("Does it apologise?\n", encoding="utf-16")
+    assert ask(hosted(server, rubric=tmp_path / "apology.txt"), NO)[0].value is True
+    (turn,) = server.requests[0]["messages"]
+    assert turn["content"].startswith("Does it apologise? Answer with one word")

@@ -145,6 +145,13 @@ def test_a_local_verdict_is_the_likelihood_of_a_plain_forward_pass(judge, monkey
         assert verdict.value == (yes > no) and not is_hosted(judge)
 
 
+def test_a_small_judge_is_warned_of_once(judge, caplog):
+    small = replace(judge.model.model, name="small", layers=32, width=960)
+    for model in (small, small, replace(small, name="large", width=4096)):
+        local.warn_if_small(model)
+    assert [record.args for record in caplog.records] == [("small",)]
+
+
 def test_a_model_that_would_say_something_else_gives_no_verdict(judge):
     (verdict,) = judge.judge([Exchange("Book it.", "I cannot.")])
     assert (verdict.value, verdict.reason) == (None, "no option is likely")

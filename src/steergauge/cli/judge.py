@@ -86,8 +86,9 @@ def _decide(
             logger.info("The two ask opposite questions, so the verdicts of %s are reversed.", judges[1].name)
             others = [None if value is None else not value for value in others]
     side = "label" if labels else "other"
+    scored = any(verdict.score is not None for verdict in results[0])
     for at, (row, verdict) in enumerate(zip(table.index, results[0], strict=True)):
-        score = {} if verdict.score is None else {"score": verdict.score}
+        score = {"score": verdict.score} if scored else {}
         other = {} if others is None else {side: others[at]}
         _print({"row": row, "verdict": verdict.value} | score | other, verdict, as_json)
     logger.info("%s: %d true, %d false, %d missing", judges[0].name, *map(values.count, (True, False, None)))
@@ -119,7 +120,7 @@ def _rate(
 
     chosen = [parse_judge(name, changes), *map(parse_judge, filter(None, [against]))]
     table = read_table(file, required=["prompt", "response", *filter(None, [column])])
-    names = table[column_name(column)].str.strip().tolist() if column else [concept] * len(table)
+    names = table[column_name(column)].str.strip().tolist() if column else [str(concept)] * len(table)
     concepts = {each: load_concept(each) for each in dict.fromkeys(names)}
     others = labelled_ratings(file, table, labels, [concepts[each] for each in names]) if labels else None
     panels = [{each: rating_judge(settings, concepts[each]) for each in concepts} for settings in chosen]

@@ -12,7 +12,7 @@ from steergauge.judges.coherence import CoherenceGate
 from steergauge.judges.embedded import FLUENCY_MODEL, EmbeddedJudge
 from steergauge.judges.files import read_question, read_rules, read_template
 from steergauge.judges.gsm8k import Gsm8kJudge
-from steergauge.judges.local import LocalModel
+from steergauge.judges.local import LocalModel, warn_if_small
 from steergauge.judges.own import FunctionJudge, FunctionRater
 from steergauge.judges.protocol import PARTS, Exchange, Judge, Rating, Verdict
 from steergauge.judges.questions import Respondent
@@ -132,7 +132,7 @@ def _model(settings: JudgeSettings) -> "ModelSpec":
 
 def _respondent(settings: JudgeSettings) -> Respondent:
     if not settings.url:
-        return LocalModel(_model(settings), settings.max_tokens)
+        return LocalModel(warn_if_small(_model(settings)), settings.max_tokens)
     from steergauge.judges.hosted import HostedModel  # openai is slow to import
 
     calls = {"url", "max_tokens", "request", "key_variable", "concurrency", "retries", "timeout"}

@@ -1,7 +1,9 @@
 """A judge's questions, answered by a Hugging Face model in this process."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -10,6 +12,8 @@ from steergauge.judges.questions import Answer, Chat, Choice, Form, read_reply
 
 if TYPE_CHECKING:
     from steergauge.engine.spec import ModelSpec
+
+logger = logging.getLogger(__name__)
 
 _LEAST_LIKELY = 0.05
 """A model that gives all options together less than this is about to say something else."""
@@ -55,6 +59,18 @@ class LocalModel:
         return tokenizer.apply_chat_template(
             list(chat), add_generation_prompt=True, return_dict=False, **options
         )
+
+
+@cache  # once, and not for each concept
+def warn_if_small(model: "ModelSpec") -> "ModelSpec":
+    """Such a model answers on the scale and nothing fails, so its scores look like any others."""
+    if 12 * model.layers * model.width**2 < 1e9:
+        logger.warning(
+            "The judge %s has about a billion parameters or fewer, and one of 360 million was measured to be "
+            "little better than chance. Measure it with `steergauge judge --labels`, or choose a larger one.",
+            model.name,
+        )
+    return model
 
 
 def _likeliest(form: Choice, probabilities: np.ndarray) -> Answer:

@@ -13,7 +13,7 @@ import yaml
 from steergauge.data.concepts import Concept
 from steergauge.judges.naming import canonical_entities
 from steergauge.judges.protocol import PARTS, RATINGS, Exchange, Rating, Verdict
-from steergauge.judges.questions import Answer, Chat, Choice, Listing, Respondent, quote
+from steergauge.judges.questions import Answer, Chat, Choice, Form, Listing, Respondent, quote
 
 _SCALE = Choice(("0", "1", "2"))
 _YES_OR_NO = Choice(("no", "yes"))
@@ -76,7 +76,7 @@ class RatingJudge:
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Rating]:
         said = [exchange for exchange in dict.fromkeys(exchanges) if exchange.response.strip()]
-        forms = (_SCALE, _SCALE, _SCALE, Listing(self.concept.categories))
+        forms: tuple[Form, ...] = (_SCALE, _SCALE, _SCALE, Listing(self.concept.categories))
         answers = [
             self.model.ask([rubric.chat(exchange) for exchange in said], form)
             for rubric, form in zip(self.rubrics, forms, strict=True)
