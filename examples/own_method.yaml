@@ -2,6 +2,7 @@ kind: recovery
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 concepts: [days]
 methods: ["examples/own_method.py:prototypes", pca, unsteered]
+layer: 24
 ranks: [4]
 alphas: [0.3, 0.4]
 splits: 2

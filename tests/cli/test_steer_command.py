@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -8,7 +5,18 @@ from steergauge import Add, Interpolate
 from steergauge.geometry import Points, save_geometry
 
 POINT = np.linspace(-9, 9, 32)
-GREEDY = ["--prompt", "Hello", "--samples", 1, "--temperature", 0, "--max-new-tokens", 12]
+GREEDY = [
+    "--dtype",
+    "float32",
+    "--prompt",
+    "Hello",
+    "--samples",
+    1,
+    "--temperature",
+    0,
+    "--max-new-tokens",
+    12,
+]
 
 
 def shown(lm, edit):
@@ -48,12 +56,10 @@ def test_a_geometry_steers_as_its_file_or_the_options_say(notes, options, edit, 
     assert all(line.isprintable() for line in out.split("\n"))
 
 
-def test_the_example_s_vector_can_be_steered_with(cli, tiny_lm, tiny_folder, tmp_path):
-    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "own_vector.py")
-    example["save_vector"](tiny_lm, 2, tmp_path / "sea.gguf")
-    status, out, _ = cli(
-        "steer", tmp_path / "sea.gguf", "--model", tiny_folder, "--strength", -0.5, "--relative"
-    )
+def test_a_vector_steers_at_its_strength(cli, tiny_folder, tmp_path):
+    np.save(tmp_path / "v.npy", POINT)
+    options = ["--model", tiny_folder, "--layer", 2, "--strength", -0.5, "--relative"]
+    status, out, _ = cli("steer", tmp_path / "v.npy", *options)
     assert (status, out.count("unsteered"), out.count(" steered 0.50")) == (0, 2, 6)
 
 

@@ -27,12 +27,23 @@ def read(folder, name, content):
         ("a.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("a.csv", f"sep=;\nPrompt ID; Response \n007;NA\n;\n1.10;{QUOTED}"),
         ("a.csv", f"Results, May\n\n,prompt-id,response,\n0,007,NA,\n1,1.10,{QUOTED},\n,,,\n"),
+        ("a.csv", f"```csv\n{CLEAN}```\n"),
         ("a.tsv", f"prompt_id\tresponse\n007\tNA\n1.10\t{QUOTED}\n"),
         ("a.json", json.dumps(ROWS)),
         ("a.jsonl", "\n\n".join(map(json.dumps, ROWS)).replace('"1.10"', "1.10")),
         ("a.parquet", pd.DataFrame(ROWS).to_parquet()),
     ],
-    ids=["clean", "windows", "semicolons", "title and index", "tabs", "json", "json lines", "parquet"],
+    ids=[
+        "clean",
+        "windows",
+        "semicolons",
+        "title and index",
+        "fenced",
+        "tabs",
+        "json",
+        "json lines",
+        "parquet",
+    ],
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
     assert read(tmp_path, name, content).to_dict("records") == ROWS

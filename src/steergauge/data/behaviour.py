@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from string import Formatter
+from typing import Any
 from zlib import crc32
 
 import yaml
@@ -75,7 +76,7 @@ def load_pool(source: Path | str | HubPool = BUILT_IN_POOL) -> tuple[Request, ..
     return _checked(table.reindex(columns=["prompt", "template"], fill_value="").itertuples(), str(source))
 
 
-def listed_pool(prompts: object, source: str) -> tuple[Request, ...]:
+def listed_pool(prompts: Any, source: str) -> tuple[Request, ...]:
     """From Python: a list of prompts, or a dictionary of such lists by template."""
     groups = prompts if isinstance(prompts, Mapping) else {"": prompts}
     for texts in groups.values():

@@ -148,6 +148,8 @@ def _text(value: Any) -> str:
 
 def _delimited(path: Path, text: str, required: list[str]) -> _Records:
     csv.field_size_limit(MAX_BYTES)
+    if text.lstrip().startswith("```"):  # pasted from a chat: the opening fence passes for a title
+        text = text.rstrip().removesuffix("```")
     delimiter, header_row, names = _find_header(text, required)
     _check_distinct(path, names)
     if names:

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -126,7 +127,8 @@ def _dots(rows: pd.DataFrame, labels: list[str], title: str, axis: str, caption:
         axes.set_yticks(range(len(names)), list(names))
         axes.set(title=title, xlabel=axis, ylim=(len(names) - 0.5, -0.5))
         # Named here, because matplotlib leaves out a series whose own label starts with an underscore.
-        figure.legend(axes.containers, labels, loc="outside lower center")
+        handles: list[Any] = axes.containers
+        figure.legend(handles, labels, loc="outside lower center")
     return Figure(figure, caption)
 
 

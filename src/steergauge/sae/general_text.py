@@ -36,7 +36,7 @@ class TextSettings(Settings):
     column: str = "text"
     own_text: bool = False
     """Have the model answer the shipped corpus's prompts, and train on that."""
-    tokens: int = Field(300_000, gt=0)
+    tokens: int = Field(default=300_000, gt=0)
     """How many to read, if the source has that many."""
 
     @model_validator(mode="after")

@@ -20,12 +20,12 @@ from steergauge.sae.training import Training
 class TrainSettings(TextSettings):
     """A small TopK SAE, trained when it is first needed and then kept in the cache."""
 
-    expansion: int = Field(4, gt=0)
+    expansion: int = Field(default=4, gt=0)
     """Features for each dimension of the model."""
-    k: int = Field(32, gt=0)
+    k: int = Field(default=32, gt=0)
     """Active features a token."""
-    epochs: int = Field(3, gt=0)
-    seed: int = Field(0, ge=0)
+    epochs: int = Field(default=3, gt=0)
+    seed: int = Field(default=0, ge=0)
 
     def resolve(self, model: ModelSpec, layer: int) -> Training:
         require_lens()

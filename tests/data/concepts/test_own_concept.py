@@ -1,6 +1,5 @@
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from steergauge.data.concepts import load_concept, table
@@ -119,21 +118,3 @@ def test_a_table_past_the_limit_is_refused(load, monkeypatch):
 def test_a_missing_table_is_named():
     with pytest.raises(UserError, match=r"Cannot read nowhere\.csv"):
         load_concept("nowhere.csv")
-
-
-@pytest.mark.real_model  # the judge's sentence encoder
-def test_the_example_study_runs(cli, tiny_folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(EXAMPLE.parents[1])
-    small = [
-        f"model={tiny_folder}",
-        f"fluency_model={tiny_folder}",
-        "layer=2",
-        "max_new_tokens=4",
-        "splits=1",
-    ]
-    options = [word for setting in small for word in ("--set", setting)]
-    code, _, errors = cli("run", str(EXAMPLE / "study.yaml"), "--out", str(tmp_path), *options)
-    assert code == 0, errors
-    summary = pd.read_csv(tmp_path / "summary.csv")
-    assert set(summary["method"]) == {"pca", "diffmean-r1", "prompting", "unsteered"}
-    assert set(summary["split_kind"]) == {"category", "entity"}

@@ -18,18 +18,18 @@ _NAMES_SHOWN = 6
 
 
 def unmatched_surfaces(run: Run, verdicts: Sequence[Verdict]) -> list[str]:
-    contests = [verdict.contest for verdict in verdicts]
-    apart = dict.fromkeys(c.baseline for c in contests if not shares_surface(run, c.edit, c.baseline))
-    if not apart:
-        return []
-    matched = {verdict.contest.baseline for verdict in verdicts if verdict.outcome != "no match"}
-    # Neither an injection nor a random direction is a fair rival to a removal.
-    fair = matched - {*apart, "dense-add", "dense-random"}
-    advice = f"Go by {_listed(sorted(fair))}." if fair else "No baseline at the same layer was matched."
-    return [
-        f"The surface is unmatched for {_listed(apart)}: the two sides do not edit the same one layer, so a "
-        f"difference may come from where the perturbation is spent. {advice}"
-    ]
+    warnings = []
+    for edit in dict.fromkeys(verdict.contest.edit for verdict in verdicts):
+        own = [(v.contest.baseline, v.outcome) for v in verdicts if v.contest.edit == edit]
+        if apart := dict.fromkeys(name for name, _ in own if not shares_surface(run, edit, name)):
+            # A random direction is no fair rival either.
+            fair = {name for name, outcome in own if outcome != "no match"} - {*apart, "dense-random"}
+            advice = f"Go by {_listed(sorted(fair))}." if fair else "No baseline at its layer was matched."
+            warnings.append(
+                f"The surface is unmatched for {_listed(apart)} against {edit}: the two sides do not edit "
+                f"the same one layer, so a difference may come from where the perturbation is spent. {advice}"
+            )
+    return warnings
 
 
 def shares_surface(run: Run, edit: str, baseline: str) -> bool:

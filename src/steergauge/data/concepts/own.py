@@ -8,7 +8,7 @@ import yaml
 
 from steergauge.data.concepts.concept import Concept, Structure
 from steergauge.data.concepts.contexts import REPEAT, Example, Row, Templates, choose, with_neighbours
-from steergauge.data.concepts.lexicon import Lexicon, Term, as_table, listed_forms
+from steergauge.data.concepts.lexicon import Evidence, Lexicon, Term, as_table, listed_forms
 from steergauge.data.concepts.packaged import parse_rows, read_text
 from steergauge.data.concepts.splits import Instance
 from steergauge.data.concepts.table import ConceptTable, Entry, names, read_concept_table
@@ -51,7 +51,8 @@ def _instance(entry: Entry) -> Instance:
 
 
 def _term(entry: Entry) -> Term:
-    evidence = ("noun" if entry.spelling[0].islower() else "capital") if entry.ambiguous else "none"
+    needed: Evidence = "noun" if entry.spelling[0].islower() else "capital"
+    evidence = needed if entry.ambiguous else "none"
     return Term(entry.spelling.lower(), entry.category, "instance", evidence, listed_forms(entry.forms))
 
 

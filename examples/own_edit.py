@@ -1,0 +1,9 @@
+"""An edit of your own. From the repository's root: steergauge run examples/own_edit.yaml --out runs/edit"""
+
+from steergauge import Add
+
+
+def two_layers(contrast, strength):
+    """Push away from the behaviour at the study's layer and at the one below."""
+    layers = [contrast.layer - 1, contrast.layer]
+    return Add(layers, contrast.directions[layers], -strength)
