@@ -17,7 +17,7 @@ demo-matched: setup
 	$(BIN)/steergauge run matched-demo --out runs/matched-demo
 
 test: setup
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -3,72 +3,42 @@
 import json
 import subprocess
 import sys
-import time
 
 import pandas as pd
 import pytest
 import yaml
+from small_study import write_study
 
+from steergauge import run_study
 from steergauge.engine.spec import ModelSpec
 from steergauge.studies.files import built_in_studies, load_study
-
-STUDY = """\
-model: {model}
-fluency_model: {model}
-concepts: [days]
-methods: [pca, diffmean-r1, unsteered]
-layer: 2
-ranks: 2
-alphas: [0.2, 0.5]
-splits: 2
-per_concept: {{days: {{split_kinds: value}}}}
-check_contexts: 8
-max_new_tokens: 6
-batch_size: 4
-validation: {{prompts: [Hi.], samples: 4}}
-test: {{prompts: [Go on., And then], samples: 3}}
-"""
 
 
 @pytest.fixture
 def study(tiny_folder, tmp_path):
-    path = tmp_path / "study.yaml"
-    path.write_text(STUDY.format(model=tiny_folder))
-    return path
+    return write_study(tmp_path, tiny_folder)
 
 
-def units(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.glob("private/units/*/[!.]*")}
-
-
-@pytest.mark.real_model
-def test_a_killed_study_resumes_to_the_same_table(cli, study, tmp_path, monkeypatch):
-    whole, killed = tmp_path / "whole", tmp_path / "killed"
-    with subprocess.Popen([sys.executable, "-m", "steergauge", "run", study, "--out", killed]) as process:
-        while len(units(killed)) < 12 and process.poll() is None:
-            time.sleep(0.01)
-        process.kill()
-    done = units(killed)
-    assert cli("report", killed)[0] == 2
-
-    status, table, _ = cli("run", study, "--out", whole)
-    assert status == 0
-    assert "diffmean-r1" in table
-    assert 12 <= len(done) < len(units(whole))
-    assert cli("run", study, "--out", killed)[:2] == (0, table)
-    assert done.items() < units(killed).items()
-    assert (killed / "summary.csv").read_text() == (whole / "summary.csv").read_text()
-    pd.testing.assert_frame_equal(*(pd.read_parquet(run / "examples.parquet") for run in (whole, killed)))
-
-    monkeypatch.delattr(ModelSpec, "load")
-    assert "Ran 0 units" in cli("run", whole / "study.yaml", "--out", whole)[2]
-    (whole / "report.html").unlink()
-    assert cli("report", whole)[:2] == (0, table)
-    assert (whole / "report.html").is_file()
-    manifest = json.loads((whole / "manifest.json").read_text())
+def test_a_run_prints_its_table_and_report_rebuilds_it(cli, study, tmp_path):
+    run = tmp_path / "run"
+    status, table, _ = cli("run", study, "--out", run)
+    assert (status, "diffmean-r1" in table) == (0, True)
+    (run / "report.html").unlink()
+    assert cli("report", run)[:2] == (0, table)
+    assert (run / "report.html").is_file()
+    manifest = json.loads((run / "manifest.json").read_text())
     assert manifest["format_version"] == 1
     assert manifest["model"]["revision"] == load_study(study).model_spec().revision
     assert {"torch", "transformers", "steergauge"} <= manifest["versions"].keys()
+
+
+def test_a_loaded_model_gives_what_its_checkpoint_does(study, tiny_lm, tmp_path):
+    settings = yaml.safe_load(study.read_text())
+    del settings["model"]
+    loaded = run_study(settings, tmp_path / "loaded", model=tiny_lm, methods=["pca"])
+    named = run_study(study, tmp_path / "named", methods=["pca"])
+    assert loaded.summary["method"].tolist() == ["pca"]
+    pd.testing.assert_frame_equal(loaded.stored("examples"), named.stored("examples"))
 
 
 @pytest.mark.parametrize(

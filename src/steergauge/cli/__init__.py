@@ -42,6 +42,8 @@ class _Stderr(logging.Handler):
 def _log_to_stderr() -> None:
     # Their bars would tear ours, and fill a log file.
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("TQDM_DISABLE", "1")
     logger = logging.getLogger("steergauge")
     logger.handlers = [_Stderr()]
     logger.setLevel(logging.INFO)

@@ -2,8 +2,9 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,8 +23,8 @@ from steergauge.store.results import Result
 
 logger = logging.getLogger(__name__)
 
-RETRIES = 3
-"""Of a unit whose worker dies."""
+RETRIES = 6
+"""Of a unit whose worker dies. On a busy machine, a few are spent before Ray learns of the death."""
 
 _SHARED_PACKAGES = ("steergauge", "torch", "transformers")
 _WORKER_ENVIRONMENT = {"OMP_WAIT_POLICY": "PASSIVE", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
@@ -84,7 +85,9 @@ class RayWorkers:
             )
 
     def close(self) -> None:
-        self._ray.wait([actor.close.remote() for actor in self.actors], num_returns=len(self.actors), timeout=2)
+        self._ray.wait(
+            [actor.close.remote() for actor in self.actors], num_returns=len(self.actors), timeout=2
+        )
         for actor in self.actors:
             self._ray.kill(actor)
 
@@ -99,7 +102,7 @@ class RayWorkers:
             raise
         except (errors.RayActorError, errors.OutOfMemoryError) as error:
             raise OSError(
-                f"A worker died {RETRIES + 1} times on one unit, or could not start. Lack of memory is the "
+                "A worker kept dying on one unit, or could not start. Lack of memory is the "
                 f"usual cause: try fewer workers. Finished work is kept. Ray says: {error}"
             ) from None
 
@@ -112,7 +115,8 @@ def ray_workers(model: ModelSpec, count: int | None, address: str | None) -> Ite
     except ModuleNotFoundError:
         raise missing_extra("Running on several workers", "ray") from None
 
-    with _connection(ray, address) as own_cluster:
+    # Ray prints its notices, and stdout is for results.
+    with redirect_stdout(sys.stderr), _connection(ray, address) as own_cluster:
         workers = RayWorkers(ray, model, count, shared_disk=own_cluster)
         try:
             yield workers
@@ -145,12 +149,12 @@ def start_on_loopback(ray: Any) -> None:
         # where it is running. Actors do not need it.
         patch("ray._private.node.Node.start_api_server"),
     ):
-        ray.init(address="local", include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init(address="local", include_dashboard=False, logging_level=logging.ERROR)
 
 
 def _join(ray: Any, address: str) -> None:
     try:
-        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+        ray.init(address=address, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise UserError(
             f"Cannot join a Ray cluster at {address} ({error}). Give the HOST:PORT that `ray start --head` "

@@ -1,0 +1,88 @@
+"""Whatever stops a study, it loses no finished work and ends with the same tables."""
+
+import errno
+import itertools
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from small_study import results, units, write_study
+
+from steergauge.engine.spec import ModelSpec
+from steergauge.store.folder import RunFolder
+
+
+@pytest.fixture(scope="module")
+def study(tiny_folder, tmp_path_factory):
+    return write_study(tmp_path_factory.mktemp("study"), tiny_folder)
+
+
+@pytest.fixture(scope="module")
+def whole(study):
+    from steergauge import run_study
+
+    return run_study(study, study.with_name("whole")).path
+
+
+def resumes(cli, study, run, whole):
+    done = units(run)
+    assert cli("run", study, "--out", run)[0] == 0
+    assert done.items() <= units(run).items()
+    assert results(run) == results(whole)
+    assert not list(run.rglob("*.partial"))
+
+
+def test_signals_at_random_moments(cli, study, whole, tmp_path):
+    run, rng, done = tmp_path / "run", random.Random(0), {}
+    for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
+        command = [sys.executable, "-m", "steergauge", "run", study, "--out", run]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            while len(units(run)) < len(done) + 5 and process.poll() is None:
+                time.sleep(0.002)
+            time.sleep(rng.uniform(0, 0.01))
+            process.send_signal(stop)
+            assert "Traceback" not in process.communicate()[1]
+        assert process.returncode == {signal.SIGKILL: -9, signal.SIGINT: 130}[stop]
+        assert done.items() < units(run).items()
+        done = units(run)
+    resumes(cli, study, run, whole)
+
+
+@pytest.mark.parametrize("writes", [1, 9, 33, 44])
+def test_a_full_disk(cli, study, whole, tmp_path, monkeypatch, writes):
+    count = itertools.count()
+
+    def fsync(descriptor):
+        if next(count) >= writes:
+            os.ftruncate(descriptor, 3)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as full:
+        full.setattr(os, "fsync", fsync)
+        status, table, message = cli("run", study, "--out", tmp_path)
+    assert (status, table, "No space left" in message) == (1, "", True)
+    resumes(cli, study, tmp_path, whole)
+
+
+def test_a_second_process_is_turned_away(cli, study, whole):
+    before = results(whole)
+    with RunFolder(whole).writing():
+        status, _, message = cli("run", study, "--out", whole, "--set", "seed=1")
+    assert (status, "Another process" in message) == (2, True)
+    assert results(whole) == before
+
+
+def test_a_changed_study_reuses_what_still_applies(cli, study, whole, tmp_path, monkeypatch):
+    cli("run", study, "--out", tmp_path, "--set", "methods=[pca]", "--set", "max_new_tokens=5")
+    cli("run", study, "--out", tmp_path, "--set", "methods=[pca]")
+    reusable = {path.name for path in units(tmp_path)} & {path.name for path in units(whole)}
+    message = cli("run", study, "--out", tmp_path)[2]
+    assert f"Ran {len(units(whole)) - len(reusable)} units of work, and reused {len(reusable)}." in message
+    assert 0 < len(reusable) < len(units(whole))
+    assert results(tmp_path) == results(whole)
+    monkeypatch.delattr(ModelSpec, "load")
+    assert "Ran 0 units" in cli("run", tmp_path / "study.yaml", "--out", tmp_path)[2]
