@@ -94,17 +94,19 @@ def test_a_matched_study_takes_a_new_second_judge_and_recovers_from_its_failures
 ):
     whole = yaml.safe_load(write_study(tmp_path, tiny_folder).read_text())
     kept = ("kind", "model", "sae", "behaviour", "coherence", "prompts", "max_new_tokens")
-    study = {key: whole[key] for key in kept} | {"seeds": [7], "k": [4], "matching": {"rounds": 1}}
-    run_study(study, tmp_path / "run")
+    study = {key: whole[key] for key in kept} | {"seeds": [7], "k": [4], "sweeps": {}, "utility": {}}
+    study |= {"injection": {"gamma": [], "factor": []}, "controls": {"methods": []}}
+    study["diagnostics"] = {"single_features": 0}
+    study["matching"] = {"perturbation": ["dense-same-layer"], "target": []}
 
     def rejudge(**changes):
         behaviour = study["behaviour"] | {"second_judge": server.settings(**changes)}
         return run_study(study, tmp_path / "run", behaviour=behaviour)
 
-    forbid_generating(monkeypatch)
     server.answer = failing(4)
     with pytest.raises(UserError, match="over its max_failures"):
-        rejudge()
+        rejudge(model="another")
+    forbid_generating(monkeypatch)
     run = rejudge(max_failures=0.9)
     verdicts = run.stored("examples")["shown_second"]
     assert 0 < verdicts.isna().sum() < len(verdicts)

@@ -66,7 +66,7 @@ class FunctionRater:
             isinstance(value, bool) or not isinstance(value, Real) or value not in (0, 1, 2)
         ):
             raise UserError(f"{self.name} gave {part} the value {value!r:.40}. Give 0, 1, 2 or None.")
-        return None if value is None else round(value)
+        return None if value is None else (0, 1, 2).index(value)
 
     def _entities(self, names: object) -> tuple[Entity, ...] | None:
         if names is None:
