@@ -1,5 +1,6 @@
 """MMLU under many edits, against one hooked pass a row that computes last-token logits only."""
 
+import copy
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,17 +27,19 @@ def scoring(lm: LanguageModel, rounds: int, file: Path | None) -> Iterator[str]:
     scores = {}
 
     def hooked(batch_size: int) -> None:
-        scores["theirs"] = hooked_options(lm, sweep, letters, batch_size).numpy()
+        scores["hooks"] = hooked_options(lm, sweep, letters, batch_size).numpy()
 
     def shared() -> None:
-        scores["ours"] = np.array(lm.score_options(sweep.prompts, options, sweep.edits))
+        scores["steergauge"] = np.array(lm.score_options(sweep.prompts, options, sweep.edits))
 
     sizes = [5, 20] if lm.model.device.type == "cpu" else [20, 40, 80, 160]
     hooked_options(lm, Sweep(sweep.prompts[:2], edits[:2]), letters, 2)  # to warm up
     size, theirs, ours = race(hooked, sizes, shared, rounds)
-    gap = np.abs(scores["ours"] - scores["theirs"]).max()
+    exact = LanguageModel(copy.deepcopy(lm.model).float(), lm.tokenizer)
+    reference = hooked_options(exact, sweep, letters, size).numpy()
+    errors = ", ".join(f"{side} {np.abs(found - reference).mean():.1e}" for side, found in scores.items())
     tokens = sum(map(len, sweep.prompts))
     yield f"MMLU: {len(questions)} questions under {_EDITS} edits, {tokens:,} tokens, layer {sweep.layer}"
     yield f"  hooked forward passes  {theirs:7.3f} s  (best batch size {size})"
     yield f"  steergauge             {ours:7.3f} s  {theirs / ours:.2f}× as fast"
-    yield f"  largest difference in an answer's log-probability: {gap:.1e}"
+    yield f"  mean error of a log-probability, against hooks in float32: {errors}"

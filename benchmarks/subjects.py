@@ -1,28 +1,23 @@
 """The models that are timed, and the sweep that they run."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import torch
 from tokenizers import Tokenizer, models
-from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from steergauge import Interpolate, LanguageModel
+from steergauge.engine import known
 from steergauge.engine.hardware import choose_device, choose_dtype
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 # Speed does not depend on the weights' values, and random ones need no download or licence.
-SHAPES: dict[str, dict[str, Any]] = {
-    "gemma-3-1b": dict(
-        model_type="gemma3_text", vocab_size=262144, hidden_size=1152, intermediate_size=6912,
-        num_hidden_layers=26, num_attention_heads=4, num_key_value_heads=1, head_dim=256, sliding_window=512,
-    ),
-    "llama-3.1-8b": dict(
-        model_type="llama", vocab_size=128256, hidden_size=4096, intermediate_size=14336,
-        num_hidden_layers=32, num_attention_heads=32, num_key_value_heads=8, max_position_embeddings=131072,
-    ),
-}  # fmt: skip
+SHAPES = {
+    "gemma-3-1b": partial(known.SHAPES["google/gemma-3-1b-it"].config, sliding_window=512),
+    "llama-3.1-8b": known.SHAPES["meta-llama/Llama-3.1-8B-Instruct"].config,
+}
 
 PROMPT_TOKENS = 40
 NEW_TOKENS = 32
@@ -43,8 +38,7 @@ def load_subject(name: str, dtype: str) -> LanguageModel:
     device = choose_device("auto")
     torch.manual_seed(0)
     with torch.device(device):
-        config = AutoConfig.for_model(**SHAPES[name])
-        model = AutoModelForCausalLM.from_config(config, dtype=choose_dtype(dtype, device))
+        model = AutoModelForCausalLM.from_config(SHAPES[name](), dtype=choose_dtype(dtype, device))
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.WordLevel({"?": 0}, "?")))
     return LanguageModel(model.eval(), tokenizer)
 
