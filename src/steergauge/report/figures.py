@@ -52,7 +52,9 @@ def panel(height: float = 3.4, width: float = 4.8) -> Iterator[tuple[Figure, Axe
     """
     with matplotlib.style.context(["default", _STYLE]):
         figure = _Panel(figsize=(width, height), layout="constrained")
-        yield figure, figure.add_subplot()
+        axes = figure.add_subplot()
+        axes.locator_params(axis="x", nbins=6)  # more labels such as −0.125 would run into each other
+        yield figure, axes
 
 
 def series(index: int) -> dict[str, Any]:

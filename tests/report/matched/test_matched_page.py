@@ -85,3 +85,9 @@ def test_a_users_own_edit_gets_its_own_verdict_beside_the_saes(tmp_path):
         "mine wins against dense-same-layer" in terminal
         and "sae-ablate loses to dense-same-layer" in terminal
     )
+
+
+def test_a_verdict_says_which_points_weigh_less_in_its_pool(tmp_path):
+    planted = Planted(splits=(7, 13)).unsteered().reference(50).reference(50, k=16)
+    planted.match("dense-same-layer", 20).match("dense-same-layer", 20, k=16, mismatches=[0.0, None])
+    assert "less weight is given, at k=16 (1 of 2)." in " ".join(build(planted.write(tmp_path)).split())

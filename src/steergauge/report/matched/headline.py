@@ -64,7 +64,8 @@ def _statement(results: Results, verdict: Verdict, again: bool = False) -> str:
         f"{found['difference']:+.3f}{interval}, {_points(verdict)}"
     )
     sentences = [f"{opening}: {evidence}." if found["n"] else f"{opening}.", _DOUBTS.get(verdict.doubt, "")]
-    return " ".join(filter(None, [*sentences, _second_judge(verdict), _side_effects(results, verdict)]))
+    sentences += [_second_judge(verdict), _side_effects(results, verdict), _weights(verdict)]
+    return " ".join(filter(None, sentences))
 
 
 def _why_no_match(verdict: Verdict) -> str:
@@ -84,6 +85,13 @@ def _points(verdict: Verdict) -> str:
     return (
         f"{points} ({', '.join(form.format(tally[word]) for word, form in _TALLIES.items() if tally[word])})"
     )
+
+
+def _weights(verdict: Verdict) -> str:
+    counts = {pair.point: pair.matched_splits for pair in verdict.pairs if pair.matched_splits}
+    most = max(counts.values())
+    light = [f"{point} ({count} of {most})" for point, count in counts.items() if count < most]
+    return f"Fewer splits matched, and so less weight is given, at {', '.join(light)}." if light else ""
 
 
 def _second_judge(verdict: Verdict) -> str:
