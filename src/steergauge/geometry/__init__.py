@@ -2,6 +2,7 @@
 
 from steergauge.geometry.calibrate import calibrate_sigma
 from steergauge.geometry.files import from_arrays, load_geometry, save_geometry, to_arrays
+from steergauge.geometry.gaussians import Gaussians
 from steergauge.geometry.shapes import (
     AffineSubspace,
     Direction,
@@ -16,6 +17,7 @@ __all__ = [
     "AffineSubspace",
     "Direction",
     "Features",
+    "Gaussians",
     "Geometry",
     "Isotropic",
     "Points",

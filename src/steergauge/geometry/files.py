@@ -10,6 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from steergauge.errors import UserError, unknown_name
+from steergauge.geometry.gaussians import Gaussians
 from steergauge.geometry.shapes import (
     AffineSubspace,
     Direction,
@@ -25,6 +26,7 @@ _SHAPES: dict[str, Any] = {
     "affine": AffineSubspace,
     "direction": Direction,
     "features": Features,
+    "gaussians": Gaussians,
     "isotropic": Isotropic,
     "points": Points,
     "spline": Spline,

@@ -1,11 +1,13 @@
 """A method: how a geometry is fitted, and how its samples steer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Literal
 
 from steergauge.geometry import AffineSubspace, Direction, Geometry, Points
 from steergauge.methods.context import FitContext
+from steergauge.methods.covariance import with_covariance
+from steergauge.store.keys import KEYED_IF_SET
 
 Steering = Literal["interpolate", "add", "prompt", "none"]
 """h ← (1−α)h + αp; h ← h + αp; a request in the prompt; nothing."""
@@ -28,6 +30,8 @@ class Method:
     """Whether `recover` returns an affine subspace, so that there is an offset-free variant."""
     variant_of: str | None = None
     """The method whose fit this one alters."""
+    covariance: bool = field(default=False, metadata=KEYED_IF_SET)
+    """Whether this variant keeps the offset, and takes its spread from the activations."""
 
     @property
     def edits(self) -> bool:
@@ -46,7 +50,7 @@ class Method:
     def adapt(self, geometry: Geometry, context: FitContext) -> Geometry:
         """This variant's geometry from that of `variant_of`, for callers that have fitted it already."""
         if self.variant_of and isinstance(geometry, AffineSubspace):
-            return geometry.through_origin()
+            return with_covariance(geometry, context) if self.covariance else geometry.through_origin()
         if self.variant_of and isinstance(geometry, Direction):
             # As long as an activation, so that one grid of α suits adding and interpolating.
             return Points(context.activations.typical_norm() * geometry.vector[None])
@@ -55,6 +59,10 @@ class Method:
     def linear(self) -> "Method":
         """The same subspace with b = 0."""
         return replace(self, name=f"{self.name}-linear", affine=False, variant_of=self.name)
+
+    def covariant(self) -> "Method":
+        """The same subspace, sampled without a σ."""
+        return replace(self.linear(), name=f"{self.name}-covariance", covariance=True)
 
     def added(self) -> "Method":
         """AxBench's way to steer with a direction: add one fixed vector."""

@@ -1,6 +1,7 @@
 """Every built-in method, by name."""
 
 from steergauge.errors import UserError, unknown_name
+from steergauge.methods.covariance import category_mixture
 from steergauge.methods.diffmean import diffmean_pairs, diffmean_r1
 from steergauge.methods.embeddings import layer_embedding, token_embedding
 from steergauge.methods.factor_analysis import factor_analysis
@@ -29,6 +30,7 @@ _OTHERS = (
     Method("sae-single", sae_single, ranked=True, needs=("sae",)),
     Method("mfa", mfa, affine=True, needs=("mixture",)),
     Method("spline", spline),
+    Method("category-mixture", category_mixture, ranked=True),
     Method("isotropic", isotropic),
     Method("offset-only", offset_only),
     Method("token-embedding", token_embedding, needs=("model",)),
@@ -36,7 +38,11 @@ _OTHERS = (
     Method("prompting", None, steering="prompt"),
     Method("unsteered", None, steering="none"),
 )
-_VARIANTS = (*(m.linear() for m in _OTHERS if m.affine), *(m.added() for m in _DIRECTIONS))
+_VARIANTS = (
+    *(m.linear() for m in _OTHERS if m.affine),
+    *(m.covariant() for m in _OTHERS if m.affine),
+    *(m.added() for m in _DIRECTIONS),
+)
 
 METHODS = {method.name: method for method in (*_DIRECTIONS, *_OTHERS, *_VARIANTS)}
 

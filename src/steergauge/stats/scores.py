@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import entr, stdtrit
+from scipy.special import entr, gammaln, stdtrit
 
 
 def entropy(labels: Iterable[Hashable]) -> float:
@@ -28,6 +28,19 @@ def diversity(
     """H(instances)/log M + H(categories)/log C, or twice the first term without categories to spread over."""
     spread = evenness(instances, possible_instances)
     return spread + (evenness(categories, possible_categories) if possible_categories > 1 else spread)
+
+
+def expected_distinct(counts: ArrayLike, outputs: int, drawn: int) -> float:
+    """Rarefaction: the mean number of different instances in `drawn` of the `outputs`, without replacement.
+
+    `counts` has, for each instance, the number of outputs that name it.
+    """
+    without = outputs - np.asarray(counts, dtype=float)
+    rest = without[without >= drawn]
+    missed = (
+        gammaln(rest + 1) - gammaln(rest - drawn + 1) - gammaln(outputs + 1) + gammaln(outputs - drawn + 1)
+    )
+    return float(len(without) - np.exp(missed).sum())
 
 
 def harmonic_mean(terms: ArrayLike) -> np.ndarray:

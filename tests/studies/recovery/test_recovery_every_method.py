@@ -15,7 +15,7 @@ HOSTILE = "=1+1</p><script>alert(1)</script>"
 def folder(conduct, tmp_path_factory):
     """Every method on `days`, and a few on a hierarchy and on the control."""
     pytest.importorskip("sae_lens")
-    few = ("pca", "spline", "unsteered")
+    few = ("pca", "spline", "category-mixture", "unsteered")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(reft, "EPOCHS", 1)
         patch.setattr(reft, "BATCH", 72)
@@ -41,7 +41,7 @@ def test_every_method_is_scored_and_every_edit_moves_the_activations(folder):
     summary = pd.read_csv(folder.path / "summary.csv").query("concept == 'days'")
     assert summary.query("split_kind == 'all'")["method"].tolist() == ["spline"]
     rows = summary.query("split_kind == 'value'").set_index("method")
-    assert sorted(rows.index) == sorted(METHODS)
+    assert sorted(rows.index) == sorted(set(METHODS) - {"category-mixture"})
     assert rows[["maxbench", "maxbench_low", "maxbench_high"]].notna().all(axis=None)
     assert sorted(rows.index[rows["perturbation"] == 0]) == ["prompting", "unsteered"]
 
@@ -74,6 +74,7 @@ def test_the_page_has_every_analysis_and_each_that_rests_on_verdicts_names_the_j
         "Differences",
         "Component scores",
         "Instances reached",
+        "Diversity",
         "Sample outputs",
         "The offset",
         "Score by rank",

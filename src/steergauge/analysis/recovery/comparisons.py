@@ -37,19 +37,23 @@ def _differences(conditions: pd.DataFrame, within: list[str], between: str, pair
     return pd.DataFrame(rows, columns=columns)
 
 
-def across_concepts(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
-    """One condition a method and split: the mean over concepts, where there are several besides the control.
+def on_every_concept(conditions: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
+    """The conditions that a mean over concepts may use, where there are several besides the control.
 
     A method that skipped a hard concept would gain by it, so it is left out. So is a kind of split that
     fewer methods ran on than on another of the same concept.
     """
-    conditions = reported(scored)
     conditions = conditions[~conditions["concept"].isin(controls)]
     entrants = conditions.groupby(GROUP)["method"].transform("nunique")
     conditions = conditions[entrants == entrants.groupby(conditions["concept"]).transform("max")]
     runs = conditions.groupby(["method", "split"])["maxbench"].transform("count")
     several = conditions["concept"].nunique() > 1
-    conditions = conditions[(runs == conditions.groupby(GROUP).ngroups) & several]
+    return conditions[(runs == conditions.groupby(GROUP).ngroups) & several]
+
+
+def across_concepts(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
+    """One condition a method and split: the mean over concepts."""
+    conditions = on_every_concept(reported(scored), controls)
     merged = dict.fromkeys([*SCORES, "perturbation"], "mean") | {"n": "sum", "missing": "sum"}
     # Kinds of split are averaged first, so that every concept has the same weight.
     by_concept = conditions.groupby(["method", "split", "concept"]).agg(merged)

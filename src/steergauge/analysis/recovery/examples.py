@@ -28,7 +28,7 @@ SCHEMA = pa.schema(
         "judge": pa.string(),
     }
 )
-_SCORED = ["condition_id", "perturbation", *RATINGS, "instances", "categories"]
+_SCORED = ["condition_id", "prompt_id", "sample", "perturbation", *RATINGS, "instances", "categories"]
 _ROWS_A_PIECE = 50_000
 
 

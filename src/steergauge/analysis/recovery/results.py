@@ -13,10 +13,14 @@ from steergauge.analysis.recovery.comparisons import (
     correlations,
     paired_differences,
 )
-from steergauge.analysis.recovery.examples import read_first_outputs, read_ratings
-from steergauge.analysis.recovery.instances import count_mentions, instances_reached
+from steergauge.analysis.recovery.digest import Digest
+from steergauge.analysis.recovery.examples import read_first_outputs
+from steergauge.analysis.recovery.instances import instances_reached
+from steergauge.analysis.recovery.layers import layer_map
+from steergauge.analysis.recovery.matched import Matched
 from steergauge.analysis.recovery.schema import CELL, Run, reported
-from steergauge.analysis.recovery.scores import by_rank, score_conditions, summarise
+from steergauge.analysis.recovery.scores import by_rank, summarise
+from steergauge.analysis.recovery.spread import accumulation_table, spread_table
 
 _SAMPLES = 5
 
@@ -38,10 +42,16 @@ class Results:
     by_rank: pd.DataFrame
     instances: pd.DataFrame
     correlations: pd.DataFrame
+    spread: pd.DataFrame
+    """Pooled and within-prompt diversity."""
+    accumulation: pd.DataFrame
+    layers: pd.DataFrame
+    matched: Matched
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        scored, mentions = _digest(run)
+        digest = Digest.of(run)
+        scored = digest.scored
         pooled = across_concepts(scored, run.facts.controls)
         return cls(
             run=run,
@@ -53,8 +63,12 @@ class Results:
             split_kinds=between_split_kinds(scored),
             control=against_control(scored, run.facts.controls),
             by_rank=by_rank(scored),
-            instances=instances_reached(mentions, run.splits),
+            instances=instances_reached(digest.mentions, run.splits),
             correlations=correlations(scored, run.facts.controls),
+            spread=spread_table(reported(scored)),
+            accumulation=accumulation_table(digest.curves),
+            layers=layer_map(run, scored),
+            matched=Matched.of(run, scored, digest.prompts),
         )
 
     def warnings(self) -> list[str]:
@@ -64,17 +78,6 @@ class Results:
             *cautions.faint_edits(self.scored),
             *cautions.blind_choices(self.scored),
         ]
-
-
-def _digest(run: Run) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Scored conditions and counts of instances, from one pass over the examples."""
-    scores, mentions = [], []
-    places = reported(run.conditions)[["condition_id", *CELL, "split"]]
-    for piece in read_ratings(run.examples):
-        scores += score_conditions(run.conditions, piece, run.facts.concepts)
-        mentions.append(count_mentions(places.merge(piece, on="condition_id")))
-    scored = run.conditions.merge(pd.DataFrame(scores), on="condition_id", validate="one_to_one")
-    return scored, pd.concat(mentions)
 
 
 def _samples(run: Run) -> pd.DataFrame:

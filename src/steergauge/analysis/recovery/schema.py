@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,7 +36,7 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "split_kind": "str",
         "method": "str",
         "split": "int64",
-        "phase": "str",  # validation or test
+        "phase": "str",  # validation, test or matched
         "layer": "Int64",
         "rank": "Int64",  # as asked for; missing where the method takes none
         "fitted_rank": "Int64",
@@ -80,7 +80,39 @@ COLUMNS: Mapping[str, Mapping[str, str]] = {
         "x": "float64",
         "y": "float64",
     },
+    "matches": {
+        "concept": "str",
+        "split_kind": "str",
+        "method": "str",
+        "split": "int64",
+        "target": "float64",  # a perturbation
+        "alpha": "float64",
+        "calibrated": "float64",  # the perturbation at that α, on unsteered validation replies
+        "condition_id": "object",  # missing where the target was not reached
+        "reason": "object",
+    },
+    "utility": {
+        "condition_id": "str",
+        "item": "int64",
+        "cloze": "float64",  # 1 if the right option was the likeliest
+        "unsteered": "float64",  # the same without the edit
+        "kl": "float64",
+    },
+    "layer_search": {
+        "concept": "str",
+        "method": "str",
+        "layer": "int64",
+        "alpha": "float64",
+        "chosen": "bool",
+        "outputs": "int64",  # in all rounds
+        "tokens": "int64",
+        "n": "int64",  # in the first round, which the remaining columns describe
+        "perturbation": "float64",
+        **dict.fromkeys(SCORES, "float64"),
+    },
 }
+_OF_OPTIONS = ("matches", "utility", "layer_search")
+"""A run that did not use the option need not have its table."""
 
 
 def as_table(name: str, rows: Iterable[Mapping[str, Any]] | pd.DataFrame) -> pd.DataFrame:
@@ -129,6 +161,11 @@ class RunFacts:
     """The revision of each SAE and mixture that a method used."""
     offset_free: Mapping[str, str]
     """Each affine method's variant with b = 0, where the study has both."""
+    tuning_outputs: int = 0
+    grid_outputs: int = 0
+    """The validation outputs that tuning used, and those that it would without racing."""
+    tolerance: float = 0.0
+    """Of matching, as a share of the target."""
 
     def write(self, folder: RunFolder) -> None:
         folder.update_manifest(recovery=asdict(self))
@@ -156,6 +193,9 @@ class Run:
     not_applicable: pd.DataFrame
     data_check: pd.DataFrame
     projections: pd.DataFrame
+    matches: pd.DataFrame = field(default_factory=lambda: as_table("matches", []))
+    utility: pd.DataFrame = field(default_factory=lambda: as_table("utility", []))
+    layer_search: pd.DataFrame = field(default_factory=lambda: as_table("layer_search", []))
 
     def write(self, folder: RunFolder) -> None:
         for name in COLUMNS:
@@ -166,7 +206,8 @@ class Run:
 
     @classmethod
     def read(cls, folder: RunFolder) -> Self:
-        tables = {name: folder.read_table(name) for name in COLUMNS}
+        names = (name for name in COLUMNS if name not in _OF_OPTIONS or folder.has_table(name))
+        tables = {name: folder.read_table(name) for name in names}
         return cls(RunFacts.read(folder), examples=folder.path / EXAMPLES, **tables)
 
 

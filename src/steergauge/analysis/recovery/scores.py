@@ -39,7 +39,7 @@ def score_outputs(outputs: pd.DataFrame, concept: ConceptFacts) -> Scores:
     ratings = np.column_stack([outputs[name].to_numpy(dtype=float) for name in RATINGS])
     searched = outputs["instances"].notna().to_numpy()
     named = (outputs[column].to_numpy()[searched] for column in ("instances", "categories"))
-    spread = _diversity(concept, *named) if searched.any() else math.nan
+    spread = diversity_of(concept, *named) if searched.any() else math.nan
     return Scores(
         n=len(outputs),
         concept_score=_mean(ratings[:, 0]),
@@ -52,7 +52,7 @@ def score_outputs(outputs: pd.DataFrame, concept: ConceptFacts) -> Scores:
     )
 
 
-def _diversity(concept: ConceptFacts, instances: np.ndarray, categories: np.ndarray) -> float:
+def diversity_of(concept: ConceptFacts, instances: np.ndarray, categories: np.ndarray) -> float:
     """Each array holds one list an output."""
     possible = concept.instances if concept.complete else len(instances)
     known = (name for name in chain(*categories) if name is not None)

@@ -6,7 +6,7 @@ from steergauge.analysis.recovery.results import Results
 from steergauge.analysis.recovery.schema import Run
 from steergauge.report.document import Report
 from steergauge.report.parts import Facts, Note, Page
-from steergauge.report.recovery import analyses, ranking, record
+from steergauge.report.recovery import analyses, options, ranking, record
 from steergauge.store.folder import RunFolder
 
 
@@ -21,16 +21,20 @@ def compose(folder: RunFolder) -> Report:
     results = Results.of(Run.read(folder))
     tables = {name: t.assign(judge=results.run.facts.judge) for name, t in _judged_tables(results).items()}
     tables |= {"not_applicable": results.run.not_applicable, "data_check": results.run.data_check}
+    tables["matches"] = results.run.matches
     warnings = [Note(text, "warning") for text in results.warnings()]
     study = folder.study
     sections = [
         ranking.ranking(results),
         ranking.differences(results),
+        options.matched(results),
         analyses.components(results),
         analyses.instances(results),
+        options.diversity(results),
         record.samples(results),
         analyses.offsets(results),
         analyses.ranks(results),
+        options.layers(results),
         analyses.holding_out(results),
         analyses.control(results),
         analyses.correlations(results),
@@ -53,18 +57,30 @@ def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
         "by_rank": results.by_rank,
         "instances": results.instances,
         "correlations": results.correlations,
+        "diversity": results.spread,
+        "accumulation": results.accumulation,
+        "layers": results.layers,
+        "layer_search": results.run.layer_search,
+        "matched": results.matched.curves,
+        "matched_differences": results.matched.differences,
     }
 
 
 def _facts(study: dict, results: Results) -> Facts:
     test = study["test"]
     tuning = "once for all splits" if study["tuning"] == "pooled" else "for each split"
+    facts = results.run.facts
+    if study.get("racing"):
+        tuning += f", by racing: {facts.tuning_outputs:,} of the grid's {facts.grid_outputs:,} outputs"
+    missing, outputs = results.scored[["missing", "n"]].sum()
+    verdicts = f"{missing:,} of {outputs:,} missing"
     return Facts(
         {
-            "Judge": results.run.facts.judge,
+            "Judge": facts.judge,
+            "Verdicts": verdicts + (f"; {facts.judge_tokens:,} tokens" if facts.judge_tokens else ""),
             "Test": f"{study['splits']} splits × {len(test['prompts'])} prompts × {test['samples']} samples",
             "Decoding": f"up to {study['max_new_tokens']} tokens at temperature {study['temperature']:g}",
-            "Layer": ", ".join(map(str, results.run.facts.layers)),
+            "Layer": ", ".join(map(str, facts.layers)),
             "Tuning": f"on separate validation prompts, {tuning}",
         }
     )

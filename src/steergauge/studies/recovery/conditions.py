@@ -10,7 +10,7 @@ from steergauge.analysis.recovery.schema import as_table
 from steergauge.studies.recovery.design import Cell
 from steergauge.studies.recovery.fitting import Fitted
 
-Phase = Literal["validation", "test"]
+Phase = Literal["validation", "test", "matched"]
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,16 @@ class Condition:
     """None for a baseline that makes no edit."""
     chosen: bool = False
     swept: bool = False
+    target: float | None = None
+    """The perturbation that a matched condition's α was solved for."""
 
     @property
     def id(self) -> str:
         if self.steering is None:
             cell = self.cell
             return f"{cell.concept}/{cell.split_kind}-{cell.split}/{cell.method}/{self.phase}"
-        return f"{self.steering.name}-alpha{self.steering.alpha}/{self.phase}"
+        target = "" if self.target is None else f"-{self.target}"
+        return f"{self.steering.name}-alpha{self.steering.alpha}/{self.phase}{target}"
 
 
 def condition_table(conditions: Iterable[Condition]) -> pd.DataFrame:
@@ -68,6 +71,6 @@ def condition_table(conditions: Iterable[Condition]) -> pd.DataFrame:
         if steering := condition.steering:
             row |= asdict(steering.setting)
             row |= {"fitted_rank": steering.fitted.geometry.rank, "sigma": steering.fitted.sigma}
-            row["geometry"] = steering.file if condition.phase == "test" else None
+            row["geometry"] = steering.file if condition.phase != "validation" else None
         rows.append(row)
     return as_table("conditions", rows)

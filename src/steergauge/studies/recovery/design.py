@@ -1,16 +1,16 @@
 """A study file with its names looked up and checked: what will be fitted, and on what."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from steergauge.analysis.recovery.schema import SPLIT_KINDS
 from steergauge.data.concepts import Concept, Split, load_concept
 from steergauge.engine.spec import ModelSpec
-from steergauge.errors import UserError, unknown_name
+from steergauge.errors import UserError
 from steergauge.judges.catalog import describe, rating_judge
 from steergauge.judges.protocol import Judge, Rating
-from steergauge.methods import Method, get_method
+from steergauge.methods import Method
+from steergauge.studies.recovery.names import by_name, find_methods, with_reported_names
 from steergauge.studies.recovery.settings import ConceptSettings, Study
 
 DEFAULT_DEPTH = 0.8
@@ -46,19 +46,24 @@ class Design:
     @classmethod
     def of(cls, study: Study) -> Self:
         """Raises for every mistake that can be found without weights."""
-        concepts = {name: load_concept(name) for name in study.concepts}
-        methods = {name: get_method(name) for name in study.methods}
-        _check_restrictions(study)
+        concepts = by_name(map(load_concept, study.concepts), "concepts")
         model = study.model_spec()
-        layers = tuple(study.layer or [int(DEFAULT_DEPTH * model.layers)])
+        # Until the search has run, the default layer stands in for `auto`.
+        layers = study.layer if isinstance(study.layer, list) else [int(DEFAULT_DEPTH * model.layers)]
         for layer in layers:
             model.check_layer(layer)
+        methods = find_methods(study, model, layers)
+        study = with_reported_names(study, concepts, methods, load_concept)
         judges = {name: rating_judge(study.judge, concept) for name, concept in concepts.items()}
-        design = cls(study, model, layers, concepts, methods, judges, {})
-        if not (cells := design.cells()):
+        design = cls(study, model, (), concepts, methods, judges, {})
+        if not design.cells():
             raise UserError("only_on or only_for leaves no method on any of the study's concepts. Widen it.")
-        needs = {need for cell in cells for need in methods[cell.method].needs}
-        return replace(design, resources={layer: _resources(study, needs, model, layer) for layer in layers})
+        return design.at(layers)
+
+    def at(self, layers: Sequence[int]) -> Self:
+        needs = {need for cell in self.cells() for need in self.methods[cell.method].needs}
+        resources = {layer: _resources(self.study, needs, self.model, layer) for layer in layers}
+        return replace(self, layers=tuple(layers), resources=resources)
 
     def prepared(self) -> Self:
         """With the SAEs and mixtures downloaded or trained, and so known by their weights."""
@@ -116,29 +121,11 @@ class Design:
         return self.study.per_concept.get(concept, ConceptSettings())
 
 
-def _check_restrictions(study: Study) -> None:
-    """They may name what the study leaves out, so that `--set concepts=[days]` works on any study."""
-    sweep = study.rank_sweep
-    for name, own in study.per_concept.items():
-        concept = load_concept(name)
-        for kind in own.split_kinds or ():
-            concept.split(kind, seed=0)
-    for name, concepts in study.only_on.items():
-        get_method(name)
-        for concept_name in concepts:
-            load_concept(concept_name)
-    for kind, methods in study.only_for.items():
-        if kind not in SPLIT_KINDS:
-            raise unknown_name("kind of split", kind, SPLIT_KINDS)
-        for name in methods:
-            get_method(name)
-    for name in (sweep and sweep.concepts) or ():
-        load_concept(name)
-    for name in (sweep and sweep.methods) or ():
-        if not get_method(name).ranked:
-            raise UserError(f"rank_sweep.methods: {name} has no rank to sweep. Remove it.")
-
-
 def _resources(study: Study, needs: Set[str], model: ModelSpec, layer: int) -> dict[str, Any]:
+    fixed = {"sae": study.sae.pretrained, "mixture": study.mfa.checkpoint is not None}
+    if study.layer == "auto" and any(fixed.get(need) for need in needs):
+        raise UserError(
+            "A released SAE or mixture has its own layer, so `layer` cannot be auto. Name that one."
+        )
     settings: dict[str, Any] = {"sae": study.sae, "mixture": study.mfa}
     return {need: settings[need].resolve(model, layer) for need in settings if need in needs}

@@ -1,8 +1,8 @@
 """Generate under each condition."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, product
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from steergauge.engine.spec import ModelSpec
 from steergauge.executors.runner import Runner
 from steergauge.executors.unit import Unit
 from steergauge.geometry import Geometry
-from steergauge.store.keys import fingerprint
+from steergauge.store.keys import KEYED_IF_SET, fingerprint
 from steergauge.studies.recovery.conditions import Condition
 from steergauge.studies.recovery.design import Design
 from steergauge.studies.recovery.settings import Prompts
@@ -50,9 +50,18 @@ class Draw:
     stream: str
     """Names the random numbers. Every method and α on a split has the same, which pairs their outputs."""
     sampler: Sampler | None
+    window: tuple[int, int] | None = field(default=None, metadata=KEYED_IF_SET)
+    """The start and end of the samples to generate now, in a race. They are as they would be among all."""
 
     def rows(self) -> list[tuple[str, int]]:
-        return list(product(self.prompts, range(self.samples)))
+        """Each row's prompt, and its number among all the condition's rows."""
+        samples = range(*self.window or (self.samples,))
+        return [(text, index * self.samples + s) for index, text in enumerate(self.prompts) for s in samples]
+
+    def edits(self, seed: int, count: int) -> Sequence[Edit | None]:
+        if self.sampler is None:
+            return [None] * count
+        return self.sampler.edits(count, np.random.default_rng(int(fingerprint((seed, self.stream)), 16)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +81,7 @@ class Generate(Unit[pd.DataFrame]):
         outputs = self.model.load().generate(
             [prompt for draw in self.draws for prompt, _ in draw.rows()],
             [edit for draw in self.draws for edit in self._edits(draw)],
-            keys=[f"{draw.stream} {row}" for draw in self.draws for row in range(len(draw.rows()))],
+            keys=[f"{draw.stream} {row}" for draw in self.draws for _, row in draw.rows()],
             max_new_tokens=self.max_new_tokens,
             temperature=self.temperature,
             seed=self.seed,
@@ -81,34 +90,37 @@ class Generate(Unit[pd.DataFrame]):
         return pd.DataFrame([(o.text, o.perturbation) for o in outputs], columns=["response", "perturbation"])
 
     def _edits(self, draw: Draw) -> Sequence[Edit | None]:
-        count = len(draw.rows())
-        if draw.sampler is None:
-            return [None] * count
-        return draw.sampler.edits(
-            count, np.random.default_rng(int(fingerprint((self.seed, draw.stream)), 16))
-        )
+        edits = draw.edits(self.seed, len(draw.prompts) * draw.samples)
+        return [edits[row] for _, row in draw.rows()]
 
 
 def generate(
-    design: Design, conditions: Sequence[Condition], prompts: Prompts, label: str, runner: Runner
+    design: Design, conditions: Sequence[Condition], prompts: Prompts, samples: range, runner: Runner
 ) -> Iterator[tuple[Sequence[Condition], pd.DataFrame]]:
     """Each batch of conditions with its outputs, read from disk once all are generated."""
     study = design.study
-    batches = list(_batches(conditions, max(1, study.batch_size // prompts.outputs)))
+    groups = list(batches(conditions, max(1, study.batch_size // (len(prompts.prompts) * len(samples)))))
+    window = None if len(samples) == prompts.samples else (samples.start, samples.stop)
     decoding = (study.max_new_tokens, study.temperature, study.seed, study.batch_size)
-    units = [Generate(design.model, tuple(_draw(design, c, prompts) for c in b), *decoding) for b in batches]
-    for batch, outputs in zip(batches, runner.stream(label, units), strict=True):
-        yield batch, pd.concat([_rows(batch, prompts), outputs], axis=1)
+    units = [
+        Generate(
+            design.model, tuple(replace(draw_for(design, c, prompts), window=window) for c in g), *decoding
+        )
+        for g in groups
+    ]
+    label = f"Generating {conditions[0].cell.concept}, {conditions[0].phase}"
+    for batch, outputs in zip(groups, runner.stream(label, units), strict=True):
+        yield batch, pd.concat([_rows(batch, prompts, samples), outputs], axis=1)
 
 
-def _batches(conditions: Sequence[Condition], size: int) -> Iterator[Sequence[Condition]]:
+def batches(conditions: Sequence[Condition], size: int) -> Iterator[Sequence[Condition]]:
     """A batch keeps to one method and concept, so that adding another changes no stored number."""
     for _, members in groupby(conditions, lambda condition: condition.cell.contest):
         group = list(members)
         yield from (group[start : start + size] for start in range(0, len(group), size))
 
 
-def _draw(design: Design, condition: Condition, prompts: Prompts) -> Draw:
+def draw_for(design: Design, condition: Condition, prompts: Prompts) -> Draw:
     """Names neither the concept nor the kind of split, so a baseline that ignores them is generated once."""
     cell, steering = condition.cell, condition.steering
     how = design.methods[cell.method].steering
@@ -119,15 +131,16 @@ def _draw(design: Design, condition: Condition, prompts: Prompts) -> Draw:
     if steering is not None:
         fitted = steering.fitted
         sampler = Sampler(fitted.geometry, fitted.sigma, fitted.slot.layer, steering.alpha, how == "add")
-    return Draw(tuple(texts), prompts.samples, f"{condition.phase} {cell.split}", sampler)
+    phase = "validation" if condition.phase == "validation" else "test"
+    return Draw(tuple(texts), prompts.samples, f"{phase} {cell.split}", sampler)
 
 
-def _rows(conditions: Sequence[Condition], prompts: Prompts) -> pd.DataFrame:
+def _rows(conditions: Sequence[Condition], prompts: Prompts, samples: range) -> pd.DataFrame:
     """They hold the prompt without the baseline's request, so every method is judged on the same one."""
     rows = [
         (name, number, sample, prompt)
         for name in (condition.id for condition in conditions)
         for number, prompt in enumerate(prompts.prompts)
-        for sample in range(prompts.samples)
+        for sample in samples
     ]
     return pd.DataFrame(rows, columns=["condition_id", "prompt_id", "sample", "prompt"])

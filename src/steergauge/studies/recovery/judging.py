@@ -43,7 +43,7 @@ class Rate(Unit[pd.DataFrame]):
 
 
 def generate_and_judge(
-    design: Design, conditions: Sequence[Condition], runner: Runner
+    design: Design, runner: Runner, conditions: Sequence[Condition], samples: range | None = None
 ) -> Iterator[tuple[Sequence[Condition], pd.DataFrame]]:
     """Batches of conditions, which are all of one concept and phase, with their rows of `examples`.
 
@@ -55,7 +55,7 @@ def generate_and_judge(
     prompts = study.validation if phase == "validation" else study.test
     judge = design.judges[concept]
     key = fingerprint(judge)
-    generated = generate(design, conditions, prompts, f"Generating {concept}, {phase}", runner)
+    generated = generate(design, conditions, prompts, samples or range(prompts.samples), runner)
     while batches := list(islice(generated, 1 + ROWS_IN_MEMORY // max(study.batch_size, prompts.outputs))):
         units = [Rate(judge, key, rows["prompt"].tolist(), rows["response"].tolist()) for _, rows in batches]
         rated = runner.run(f"Judging {concept}, {phase}", units)

@@ -1,5 +1,6 @@
 """What a run leaves beside its outputs: geometries, splits, and the facts of the manifest."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -14,11 +15,11 @@ from steergauge.studies.recovery.design import Design
 from steergauge.studies.recovery.fitting import Inapplicable
 
 
-def facts(design: Design, judge_tokens: int) -> RunFacts:
-    methods = design.methods
+def facts(design: Design, counts: Counter[str]) -> RunFacts:
+    methods, matching = design.methods, design.study.matching
     return RunFacts(
         judge=", ".join(dict.fromkeys(judge.name for judge in design.judges.values())),
-        judge_tokens=judge_tokens,
+        judge_tokens=counts["judge_tokens"],
         layers=design.layers,
         concepts={name: ConceptFacts.of(concept) for name, concept in design.concepts.items()},
         trained={
@@ -27,10 +28,13 @@ def facts(design: Design, judge_tokens: int) -> RunFacts:
             for need, spec in resources.items()
         },
         offset_free={
-            method.variant_of: name
+            str(method.variant_of): name
             for name, method in methods.items()
-            if method.variant_of and method.variant_of in methods and methods[method.variant_of].affine
+            if method.variant_of in methods and methods[method.variant_of].affine and not method.covariance
         },
+        tuning_outputs=counts["tuning_outputs"],
+        grid_outputs=counts["grid_outputs"],
+        tolerance=matching.tolerance if matching else 0.0,
     )
 
 

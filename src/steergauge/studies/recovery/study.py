@@ -1,15 +1,16 @@
 """Capture, fit, tune on validation prompts, test, and store the tables."""
 
 import logging
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import pandas as pd
 
 from steergauge.analysis.recovery.cautions import weak_data
 from steergauge.analysis.recovery.examples import writing_examples
-from steergauge.analysis.recovery.schema import EXAMPLES, Run
+from steergauge.analysis.recovery.schema import EXAMPLES, Run, as_table
 from steergauge.executors.runner import Runner
 from steergauge.store.folder import RunFolder
 from steergauge.studies.recovery import records
@@ -18,7 +19,10 @@ from steergauge.studies.recovery.conditions import Condition, condition_table
 from steergauge.studies.recovery.design import Design
 from steergauge.studies.recovery.fitting import Fitted, Inapplicable, fit_concept
 from steergauge.studies.recovery.judging import generate_and_judge
+from steergauge.studies.recovery.matching import Matcher, match_table
 from steergauge.studies.recovery.projection import projection_table
+from steergauge.studies.recovery.racing import Race
+from steergauge.studies.recovery.scouting import search_layers
 from steergauge.studies.recovery.settings import Study
 from steergauge.studies.recovery.tuning import candidates, choose, is_contested
 
@@ -30,31 +34,27 @@ def run(study: Study, folder: RunFolder, runner: Runner) -> None:
     data_check = check_concepts(design, runner)
     for warning in weak_data(data_check):
         logger.warning(warning)
+    search = as_table("layer_search", [])
+    if study.layer == "auto":
+        layer, search = search_layers(design, runner)
+        logger.info("Layer %d steered best on the validation prompts.", layer)
+        design = design.at([layer])
     design = design.prepared()
     with writing_examples(folder.path / EXAMPLES) as write:
-        work = _Work(design, folder, runner, write)
+        work = _Work(design, folder, runner, write, Counter(judge_tokens=int(search["tokens"].sum())))
         # A concept at a time, so that only one's activations and geometries are in memory.
         parts = [work.on(concept) for concept in dict.fromkeys(cell.concept for cell in design.cells())]
-    conditions, not_applicable, projections = (
-        pd.concat(t, ignore_index=True) for t in zip(*parts, strict=True)
-    )
-    records.remove_other_geometries(conditions, folder)
+    tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
+    records.remove_other_geometries(tables["conditions"], folder)
     records.add_to_manifest(design, folder)
     Run(
-        facts=records.facts(design, work.judge_tokens),
-        conditions=conditions,
+        facts=records.facts(design, work.counts),
         examples=folder.path / EXAMPLES,
         splits=records.split_table(design),
-        not_applicable=not_applicable,
         data_check=data_check,
-        projections=projections,
+        layer_search=search,
+        **tables,
     ).write(folder)
-
-
-class _Tables(NamedTuple):
-    conditions: pd.DataFrame
-    not_applicable: pd.DataFrame
-    projections: pd.DataFrame
 
 
 @dataclass
@@ -63,9 +63,10 @@ class _Work:
     folder: RunFolder
     runner: Runner
     write: Callable[[pd.DataFrame], None]
-    judge_tokens: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    """Those of `RunFacts`, by their names there."""
 
-    def on(self, concept: str) -> _Tables:
+    def on(self, concept: str) -> dict[str, pd.DataFrame]:
         design = self.design
         cells = [cell for cell in design.cells() if cell.concept == concept]
         baselines = [Condition(c, "test", chosen=True) for c in cells if not design.methods[c.method].edits]
@@ -74,24 +75,51 @@ class _Work:
         )
         outcomes = fit_concept(design, concept, captured, self.runner)
 
-        tried = candidates(design, [outcome for outcome in outcomes if isinstance(outcome, Fitted)])
-        tried = choose(design, tried, self._examples([c for c in tried if is_contested(design, c)]))
+        tried, validated = self._tune(candidates(design, [o for o in outcomes if isinstance(o, Fitted)]))
         tested = [*(replace(c, phase="test") for c in tried if c.chosen or c.swept), *baselines]
-        for _ in self._examples(tested):
-            pass
+        deque(self._examples(tested), maxlen=0)
+
+        matcher = design.study.matching and Matcher(design, design.study.matching, self.runner)
+        matches = matcher.solve(tested) if matcher else []
+        matched = [match.condition for match in matches if match.solution.solved]
+        utility = matcher.utility(matched) if matcher else as_table("utility", [])
+        deque(self._examples(matched), maxlen=0)
 
         records.save_geometries(design, tested, self.folder)
-        return _Tables(
-            condition_table([*(c for c in tried if is_contested(design, c)), *tested]),
-            records.inapplicable_table([o for o in outcomes if isinstance(o, Inapplicable)]),
-            projection_table(design, tested, captured),
-        )
+        return {
+            "conditions": condition_table([*validated, *tested, *matched]),
+            "not_applicable": records.inapplicable_table(
+                [o for o in outcomes if isinstance(o, Inapplicable)]
+            ),
+            "projections": projection_table(design, tested, captured),
+            "matches": match_table(matches),
+            "utility": utility,
+        }
+
+    def _tune(self, tried: Sequence[Condition]) -> tuple[list[Condition], list[Condition]]:
+        """`tried` with the winners marked, and those of them that have outputs."""
+        design = self.design
+        contested = [c for c in tried if is_contested(design, c)]
+        self.counts["grid_outputs"] += len(contested) * design.study.validation.outputs
+        if not design.study.racing:
+            self.counts["tuning_outputs"] = self.counts["grid_outputs"]
+            tried = choose(design, tried, self._examples(contested))
+            return tried, [c for c in tried if is_contested(design, c)]
+        race = Race(design, partial(generate_and_judge, design, self.runner))
+        tried = race.run(tried)
+        self.counts["tuning_outputs"] += sum(map(len, race.rows.values()))
+        if race.rows:
+            self._keep(pd.concat(race.rows.values(), ignore_index=True))
+        return tried, [c for c in tried if c.id in race.rows]
 
     def _examples(
         self, conditions: Sequence[Condition]
     ) -> Iterator[tuple[Sequence[Condition], pd.DataFrame]]:
         """Writes each batch to examples.parquet as it passes."""
-        for batch, rows in generate_and_judge(self.design, conditions, self.runner):
-            self.write(rows)
-            self.judge_tokens += int(rows["tokens"].sum())
+        for batch, rows in generate_and_judge(self.design, self.runner, conditions):
+            self._keep(rows)
             yield batch, rows
+
+    def _keep(self, rows: pd.DataFrame) -> None:
+        self.write(rows)
+        self.counts["judge_tokens"] += int(rows["tokens"].sum())
