@@ -1,20 +1,24 @@
+"""On a GPU where there is one. Elsewhere the graphs are imitated, which checks our side of them."""
+
 import pytest
 import torch
+from graphs_on_cpu import imitate_graphs
 from reference import Squash
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import Add, Interpolate, LanguageModel, ProjectOut
 from steergauge.engine.graphs import GraphDecoder
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 PROMPTS = ["Hi", "Tell me a story.", "Why?", "Tell me"] * 16
 
 
 @pytest.fixture(params=["llama", "gemma2", "gemma3_text"])
-def agree(request):
+def agree(request, monkeypatch):
     """Checks a call on the fast path against the plain one."""
-    model = tiny_model(request.param).cuda()
+    if DEVICE == "cpu":
+        imitate_graphs(monkeypatch)
+    model = tiny_model(request.param).to(DEVICE)
     both = [LanguageModel(model, tiny_tokenizer(), shortcuts=on) for on in (True, False)]
 
     def check(edits, **options):
@@ -60,6 +64,7 @@ def test_a_mostly_finished_batch_shrinks(agree, recorded):
     assert recorded == sorted(recorded, reverse=True)
 
 
+@pytest.mark.skipif(DEVICE == "cpu", reason="needs a CUDA device")
 def test_the_host_does_not_wait_for_each_token():
     lm = LanguageModel(tiny_model().cuda(), tiny_tokenizer())
     edits = [Interpolate(2, point, 0.3) for point in vectors(0)]

@@ -24,6 +24,10 @@ class SharedBackend:
         self.device = model.device
         self.graphs: Graphs | None = None
 
+    @property
+    def records_graphs(self) -> bool:
+        return self.device.type == "cuda"
+
     def read(
         self, trace: Trace, wanted: np.ndarray, buffers: Buffers | None = None
     ) -> tuple[Tensor, np.ndarray]:
@@ -45,7 +49,7 @@ class SharedBackend:
         sizes = lengths(trace.rows)
         shape = len(sizes), int(sizes.max()) + new_tokens - 1
         decoder: CachedDecoder
-        if self.device.type == "cuda":
+        if self.records_graphs:
             graphs = self._graphs_for(*shape)
             decoder = GraphDecoder(self.twin, trace.rows, graphs)
         else:

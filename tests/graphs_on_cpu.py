@@ -1,0 +1,48 @@
+"""CUDA graphs, imitated on a CPU: a replay repeats the operations on the same memory."""
+
+from unittest.mock import MagicMock
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+from steergauge.engine import graphs
+from steergauge.engine.shared import SharedBackend
+
+aten = torch.ops.aten
+# Those that need a value on the host, or a tensor made there. CUDA refuses to record them.
+UNRECORDABLE = {aten._local_scalar_dense, aten.nonzero, aten.masked_select, aten.equal, aten.lift_fresh}
+
+
+class Graph(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.operations = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        assert operation.overloadpacket not in UNRECORDABLE, operation
+        if operation.overloadpacket in (aten.index, aten.index_put_):
+            assert all(index is None or index.dtype != torch.bool for index in args[1]), operation
+        result = operation(*args, **kwargs or {})
+        if not operation.is_view:
+            self.operations.append((operation, args, kwargs or {}, result))
+        return result
+
+    def capture_begin(self):
+        self.__enter__()
+
+    def capture_end(self):
+        self.__exit__(None, None, None)
+
+    def replay(self):
+        for operation, args, kwargs, result in self.operations:
+            for kept, new in zip(tree_leaves(result), tree_leaves(operation(*args, **kwargs)), strict=True):
+                if torch.is_tensor(kept):
+                    kept.copy_(new)
+
+
+def imitate_graphs(monkeypatch):
+    cuda = MagicMock(CUDAGraph=Graph)
+    cuda.get_device_properties.return_value.total_memory = 2**40
+    monkeypatch.setattr(graphs, "torch", MagicMock(cuda=cuda))
+    monkeypatch.setattr(SharedBackend, "records_graphs", True)
