@@ -30,6 +30,9 @@ MODEL = ModelSpec("synthetic", "", "float32", "cpu", layers=1, width=WIDTH)
 def synthetic_context() -> FitContext:
     """Overlapping classes, with the falling spectrum and uneven dimensions that slow iterative fits down."""
     rng, concept = np.random.default_rng(0), load_concept("years")
+    # With an order and with categories, every method applies.
+    instances = tuple(replace(each, category=each.name[:3]) for each in concept.instances)
+    concept = replace(concept, instances=instances)
     names = [instance.name for instance in concept.instances]
     classes = np.arange(EXAMPLES + NEGATIVES) % len(names)
     latent = rng.standard_normal((len(classes), 256)) + 0.5 * rng.standard_normal((len(names), 256))[classes]

@@ -119,6 +119,8 @@ def test_the_ablations_keep_only_their_part():
 @pytest.mark.parametrize("name", FROM_ACTIVATIONS_ALONE)
 def test_bfloat16_activations_give_the_float32_geometry(name):
     full = planted_context()[0]
+    halves = tuple(replace(day, category=str(n // 4)) for n, day in enumerate(full.concept.instances))
+    full = replace(full, concept=replace(full.concept, instances=halves))
     values, negatives = (torch.tensor(each).bfloat16() for each in (full.activations.values, full.negatives))
     half = replace(full, activations=Activations(values, full.activations.labels), negatives=negatives)
     a, b = (fit(name, context).sample(20, np.random.default_rng(0), 1.0) for context in (full, half))

@@ -41,7 +41,9 @@ def to_arrays(geometry: Geometry) -> tuple[dict[str, np.ndarray], dict[str, str]
     """A geometry's arrays, and the metadata that `from_arrays` needs beside them."""
     for kind, shape in _SHAPES.items():
         if type(geometry) is shape:
-            arrays = {field.name: np.asarray(getattr(geometry, field.name)) for field in fields(shape)}
+            arrays = {
+                field.name: np.asarray(getattr(geometry, field.name)) for field in fields(_SHAPES[kind])
+            }
             return arrays, {"geometry": kind, "geometry_format": FORMAT_VERSION}
     raise UserError(f"A {type(geometry).__name__} cannot be saved. Draw samples and save them as Points.")
 

@@ -35,8 +35,26 @@ _ROWS_A_PIECE = 50_000
 @contextmanager
 def writing_examples(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
     """Yield a function that appends rows. The file appears only once it is whole."""
+    held: list[pd.DataFrame] = []
+    count = 0
+
+    def flush() -> None:
+        if held:
+            writer.write_table(pa.Table.from_pandas(pd.concat(held), SCHEMA).replace_schema_metadata())
+            held.clear()
+
+    def append(rows: pd.DataFrame) -> None:
+        nonlocal count
+        held.append(rows)
+        count += len(rows)
+        # A row group for every batch would make the file slow to write and to read.
+        if count >= _ROWS_A_PIECE:
+            flush()
+            count = 0
+
     with replacing(path) as scratch, pq.ParquetWriter(scratch, SCHEMA) as writer:
-        yield lambda rows: writer.write_table(pa.Table.from_pandas(rows, SCHEMA).replace_schema_metadata())
+        yield append
+        flush()
 
 
 def read_ratings(path: Path) -> Iterator[pd.DataFrame]:

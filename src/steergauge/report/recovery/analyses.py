@@ -13,6 +13,7 @@ from steergauge.report.recovery.wording import (
     groups,
     judged,
     label,
+    method_order,
     side_by_side,
     with_interval,
 )
@@ -36,7 +37,8 @@ def instances(results: Results) -> Section:
     counts["commonest unseen"] = [unseen.get(cell) for cell in cells]
     text = (
         "Different instances named in all of a method's test outputs. Held-out ones were in the data set but "
-        "not in that split's fit; unseen ones are not in it at all. tables/instances.csv lists them."
+        "not in that split's fit; unseen ones are not in it at all. One split can hold out what another "
+        "fits, so the columns overlap. tables/instances.csv lists them."
     )
     columns = [Column(key, key.replace("_", " ")) for key in counts.columns if key not in GROUP]
     tables = [Table(rows, columns, title, judged(results)) for title, rows in groups(counts)]
@@ -81,7 +83,8 @@ def ranks(results: Results) -> Section:
     if results.by_rank.empty:
         return Section("Score by rank", [])
     caption = judged(results, "Test scores with 95% intervals over splits; each rank is tuned by itself.")
-    figures = [Figure(plots.by_rank(rows, title), caption) for title, rows in groups(results.by_rank)]
+    order = method_order(results.by_rank)
+    figures = [Figure(plots.by_rank(rows, title, order), caption) for title, rows in groups(results.by_rank)]
     columns = [*PLACE, Column("method"), Column("rank"), with_interval("maxbench"), Column("n")]
     table = Table(results.by_rank, columns, "The numbers", judged(results), folded=True)
     return Section("Score by rank", [*figures, table])

@@ -13,26 +13,26 @@ _MAPS_A_ROW = 2
 _LABELLED_SQUARES = 6
 
 
-def against_perturbation(rows: pd.DataFrame, column: str, name: str, title: str) -> Figure:
+def against_perturbation(rows: pd.DataFrame, column: str, name: str, title: str, order: list[str]) -> Figure:
     methods = rows["method"].unique()
     with panel(height=_height(len(methods))) as (figure, axes):
-        for index, method in enumerate(methods):
+        for method in methods:
+            style = series(order.index(method))
             own = rows[rows["method"] == method].sort_values("perturbation")
             errors = np.abs(own[[f"{column}_low", f"{column}_high"]].to_numpy().T - own[column].to_numpy())
-            axes.errorbar(
-                own["perturbation"], own[column], errors, elinewidth=0.7, label=method, **series(index)
-            )
+            axes.errorbar(own["perturbation"], own[column], errors, elinewidth=0.7, label=method, **style)
         axes.set(title=title, xlabel="measured perturbation", ylabel=name)
         figure.legend(loc="outside lower center", ncols=2)
     return figure
 
 
-def accumulation(rows: pd.DataFrame, title: str) -> Figure:
+def accumulation(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
     methods = rows.groupby("method")["instances"].max().nlargest(len(COLOURS)).index
     with panel(height=_height(len(methods))) as (figure, axes):
-        for index, method in enumerate(methods):
+        for method in methods:
+            style = series(order.index(method))
             own = rows[rows["method"] == method].sort_values("outputs")
-            axes.plot(own["outputs"], own["instances"], markersize=4, label=method, **series(index))
+            axes.plot(own["outputs"], own["instances"], markersize=4, label=method, **style)
         axes.set(title=title, xlabel="outputs", ylabel="different instances")
         axes.set_xlim(left=0)
         axes.set_ylim(bottom=0)
@@ -63,6 +63,7 @@ def _heat(axes: Axes, scores: pd.DataFrame, top: float, labelled: bool) -> None:
     axes.pcolormesh(scores.to_numpy(), cmap="cividis", vmin=0, vmax=top)
     axes.set_xticks(np.arange(scores.shape[1]) + 0.5, [f"{alpha:g}" for alpha in scores.columns], fontsize=8)
     axes.set_yticks(np.arange(len(scores)) + 0.5, list(map(str, scores.index)), fontsize=8)
+    axes.tick_params("x", labelrotation=0 if labelled else 90)
     axes.set(xlabel="α", ylabel="layer")
     for (y, x), value in np.ndenumerate(scores.to_numpy()) if labelled else ():
         if not math.isnan(value):

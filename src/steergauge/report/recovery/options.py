@@ -5,7 +5,8 @@ import pandas as pd
 from steergauge.analysis.recovery.results import Results
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
 from steergauge.report.recovery import curves
-from steergauge.report.recovery.wording import groups, judged, with_interval
+from steergauge.report.recovery.wording import PLACE, groups, judged, method_order, with_interval
+from steergauge.stats.bootstrap import MIN_CLUSTERS
 
 _TITLE = "At equal perturbation"
 _PAIR_COLUMNS = (
@@ -32,7 +33,7 @@ def matched(results: Results) -> Section:
     for title, rows in groups(table):
         parts += [
             Figure(
-                curves.against_perturbation(rows, key, name, title),
+                curves.against_perturbation(rows, key, name, title, method_order(table)),
                 captions.get(key, "On cloze questions, with 95% intervals over them."),
             )
             for key, name in plotted.items()
@@ -40,7 +41,10 @@ def matched(results: Results) -> Section:
     columns = [Column("method"), Column("target"), Column("perturbation", "measured", ".3f")]
     columns += [Column("alpha", "mean α"), with_interval("maxbench"), with_interval("axbench")]
     columns += [Column(k, name, ".2f", (f"{k}_low", f"{k}_high")) for k, name in [*plotted.items()][1:]]
-    parts += [Table(rows, columns, title, judged(results), folded=True) for title, rows in groups(table)]
+    parts += [
+        Table(rows, columns, f"The numbers on {title}", judged(results), folded=True)
+        for title, rows in groups(table)
+    ]
     return Section(_TITLE, [*parts, *_pairs(results)] if len(results.run.matches) else [])
 
 
@@ -60,10 +64,11 @@ def _pairs(results: Results) -> list[Part]:
         "The first interval is a paired bootstrap over each split's prompts, with each condition's diversity "
         "held fixed; the second is Student's t over splits, which lets it vary. Neither is adjusted for the "
         "number of comparisons. No match: on the test outputs the two perturbations were more than "
-        f"{results.run.facts.tolerance:.0%} of the target apart.",
+        f"{results.run.facts.tolerance:.0%} of the target apart. Where fewer than {MIN_CLUSTERS} prompts "
+        "differ at all, no method wins, whatever the interval.",
     )
     offsets = pairs[pairs["a"].map(results.run.facts.offset_free) == pairs["b"]]
-    tables = [Table(offsets, [Column("concept"), *_PAIR_COLUMNS], "Affine minus offset-free", caption)]
+    tables = [Table(offsets, [*PLACE, *_PAIR_COLUMNS], "Affine minus offset-free", caption)]
     for title, rows in groups(pairs[pairs["difference"] >= 0]):
         tables.append(Table(rows, _PAIR_COLUMNS, f"Every pair on {title}", caption, folded=True))
     return [table for table in tables if len(table.frame)]
@@ -93,7 +98,10 @@ def diversity(results: Results) -> Section:
         "split's outputs."
     )
     figures = [
-        Figure(curves.accumulation(rows, title), judged(results, "The methods that reach most."))
+        Figure(
+            curves.accumulation(rows, title, method_order(results.scored)),
+            judged(results, "The methods that reach most."),
+        )
         for title, rows in groups(results.accumulation)
     ]
     within = Column("within_prompt", "within a prompt", interval=("within_prompt_low", "within_prompt_high"))

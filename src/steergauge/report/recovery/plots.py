@@ -38,14 +38,15 @@ def components(rows: pd.DataFrame, title: str) -> Figure:
     return figure
 
 
-def by_rank(rows: pd.DataFrame, title: str) -> Figure:
+def by_rank(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
     methods = rows["method"].unique()
     with panel(height=3.1 + 0.2 * math.ceil(len(methods) / 2)) as (figure, axes):
         for index, method in enumerate(methods):
             own = rows[rows["method"] == method]
+            style = series(order.index(method))
             nudge = 2 ** (0.4 * (index - (len(methods) - 1) / 2) / len(methods))  # keeps intervals apart
             ranks = own["rank"].to_numpy(dtype=float) * nudge
-            axes.errorbar(ranks, own["maxbench"], _errors(own), elinewidth=0.8, label=method, **series(index))
+            axes.errorbar(ranks, own["maxbench"], _errors(own), elinewidth=0.8, label=method, **style)
         axes.set_xscale("log", base=2)
         ticks = sorted(rows["rank"].unique())
         axes.set_xticks(ticks, list(map(str, ticks)))

@@ -22,6 +22,11 @@ def groups(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         yield f"{concept}, {SPLIT_KINDS[str(kind)]}" if kind else str(concept), rows
 
 
+def method_order(table: pd.DataFrame) -> list[str]:
+    """So that a method has one colour and marker in all the figures that are drawn from a table."""
+    return list(table["method"].unique())
+
+
 def label(score: str) -> str:
     return score.removesuffix("_score")
 

@@ -1,12 +1,13 @@
 """A study file with its names looked up and checked: what will be fitted, and on what."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, Self
 
 from steergauge.data.concepts import Concept, Split, load_concept
 from steergauge.engine.spec import ModelSpec
-from steergauge.errors import UserError
+from steergauge.errors import Unavailable, UserError
 from steergauge.judges.catalog import describe, rating_judge
 from steergauge.judges.protocol import Judge, Rating
 from steergauge.methods import Method
@@ -42,6 +43,8 @@ class Design:
     """One a concept."""
     resources: Mapping[int, Mapping[str, Any]]
     """For each layer, the SAE and the mixture, by their names in a FitContext, if a method needs them."""
+    unavailable: tuple[str, ...] = ()
+    """Why some of those cannot be had now. With any, the design is good for counting only."""
 
     @classmethod
     def of(cls, study: Study) -> Self:
@@ -61,12 +64,30 @@ class Design:
         return design.at(layers)
 
     def at(self, layers: Sequence[int]) -> Self:
+        """With these layers, and the SAE and the mixture for each."""
+        resources: dict[int, dict[str, Any]] = {layer: {} for layer in layers}
+        reasons = []
+        for (need, settings), layer in product(self._needs().items(), layers):
+            try:
+                resources[layer][need] = spec = settings.resolve(self.model, layer)
+                reasons.append(spec.unavailable if need == "sae" else None)
+            except Unavailable as error:
+                reasons.append(str(error))
+        missing = tuple(dict.fromkeys(filter(None, reasons)))
+        return replace(self, layers=tuple(layers), resources=resources, unavailable=missing)
+
+    def _needs(self) -> dict[str, Any]:
+        study = self.study
         needs = {need for cell in self.cells() for need in self.methods[cell.method].needs}
-        resources = {layer: _resources(self.study, needs, self.model, layer) for layer in layers}
-        return replace(self, layers=tuple(layers), resources=resources)
+        released = ("sae" in needs and study.sae.pretrained) or ("mixture" in needs and study.mfa.checkpoint)
+        if study.layer == "auto" and released:
+            raise UserError("A released SAE or mixture has its own layer. Give that one in place of auto.")
+        return {need: own for need, own in {"sae": study.sae, "mixture": study.mfa}.items() if need in needs}
 
     def prepared(self) -> Self:
         """With the SAEs and mixtures downloaded or trained, and so known by their weights."""
+        if self.unavailable:
+            raise Unavailable("\n".join(self.unavailable))
         resources = {
             layer: {need: spec.prepare() for need, spec in specs.items()}
             for layer, specs in self.resources.items()
@@ -119,13 +140,3 @@ class Design:
 
     def _own(self, concept: str) -> ConceptSettings:
         return self.study.per_concept.get(concept, ConceptSettings())
-
-
-def _resources(study: Study, needs: Set[str], model: ModelSpec, layer: int) -> dict[str, Any]:
-    fixed = {"sae": study.sae.pretrained, "mixture": study.mfa.checkpoint is not None}
-    if study.layer == "auto" and any(fixed.get(need) for need in needs):
-        raise UserError(
-            "A released SAE or mixture has its own layer, so `layer` cannot be auto. Name that one."
-        )
-    settings: dict[str, Any] = {"sae": study.sae, "mixture": study.mfa}
-    return {need: settings[need].resolve(model, layer) for need in settings if need in needs}

@@ -91,7 +91,7 @@ def fit_concept(
 
     def unit(slot: Slot, method: Method, base: Arrays | None = None) -> Fit:
         available = {"model": design.model, **design.resources[slot.layer]}
-        needs = {need: available[need] for need in method.needs}
+        needs: dict[str, Any] = {need: available[need] for need in method.needs}
         split = design.split(concept, slot.cell.split_kind, slot.cell.split)
         return Fit(method, materials[slot.layer], split, needs, slot.rank, base)
 

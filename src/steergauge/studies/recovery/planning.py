@@ -31,7 +31,6 @@ def plan(study: Study) -> Plan:
     _check_size("generations", generations, MAX_GENERATIONS)
     _check_prompts(design)
     judge = next(iter(design.judges.values()))
-    saes = [needs["sae"].unavailable for needs in design.resources.values() if "sae" in needs]
     return Plan(
         model=design.model,
         generations=generations,
@@ -39,7 +38,7 @@ def plan(study: Study) -> Plan:
         judge_calls=(steered + len(judged) * study.test.outputs) * calls_per_output(judge),
         notes=tuple(_notes(design, searching)),
         gated=study.judge.gated,
-        unavailable=tuple(filter(None, [unavailable(judge), *saes])),
+        unavailable=tuple(filter(None, [unavailable(judge), *design.unavailable])),
     )
 
 

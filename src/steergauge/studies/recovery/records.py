@@ -28,9 +28,9 @@ def facts(design: Design, counts: Counter[str]) -> RunFacts:
             for need, spec in resources.items()
         },
         offset_free={
-            str(method.variant_of): name
+            base: name
             for name, method in methods.items()
-            if method.variant_of in methods and methods[method.variant_of].affine and not method.covariance
+            if (base := method.variant_of or "") in methods and methods[base].affine and not method.covariance
         },
         tuning_outputs=counts["tuning_outputs"],
         grid_outputs=counts["grid_outputs"],

@@ -141,8 +141,8 @@ class Study(StudySettings):
     matching: Matching | None = None
 
     sae: SaeSettings = SaeSettings()
-    mfa: MixtureSettings = MixtureSettings()
-    judge: JudgeSettings = JudgeSettings(name="embedded")
+    mfa: MixtureSettings = MixtureSettings.model_validate({})
+    judge: JudgeSettings = JudgeSettings.model_validate("embedded")
     check_contexts: Count | None = None
     """How many of a concept's contexts the data check reads. By default, all."""
     batch_size: Count = 200
