@@ -58,7 +58,10 @@ ABSURD = {"layer": 2, "features": 64, "tokens": 9, "warning": "The SAE is not sp
 @pytest.mark.parametrize(
     ("planted", "words"),
     [
-        (lambda: healthy().match("dense-all-layers", 9, layer=None), "unmatched for dense-all-layers against"),
+        (
+            lambda: healthy().match("dense-all-layers", 9, layer=None),
+            "unmatched for dense-all-layers against",
+        ),
         (lambda: healthy(coherent=31), f"pass the gate) for {SAE} (31%)"),
         (lambda: healthy(aimed=48, second=1), f"disagree on the target rate of {SAE} (0.48 against 0.01"),
         (
