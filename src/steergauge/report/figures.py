@@ -11,11 +11,11 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's palette, less its yellow, which is faint on white.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#767676"
-# Eight markers against seven colours: 56 series before a pair comes round again.
-MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+# Okabe and Ito's palette, with grey in place of its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", GREY)
+# Nine markers against eight colours: 72 series before a pair comes round again.
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<")
 
 _STYLE: dict[str, Any] = {
     "font.size": 10,
