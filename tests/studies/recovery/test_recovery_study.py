@@ -63,6 +63,11 @@ def test_pooled_tuning_makes_one_choice_of_layer_rank_and_alpha(conduct, tmp_pat
     conditions = folder.read_table("conditions")
     assert len(conditions.query("phase == 'validation'")) == 3 * 2 * 2 * 2
     assert conditions.query("phase == 'test'").groupby(["layer", "rank", "alpha"]).size().tolist() == [3]
+    assert "one tuned setting" in " ".join(build(folder).split())
+
+
+def test_tuning_on_each_split_needs_no_caveat(finished):
+    assert "one tuned setting" not in (finished[0].path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_saved_geometry_was_fitted_without_the_held_out_values(finished, tiny_lm):

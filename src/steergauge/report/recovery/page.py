@@ -9,6 +9,11 @@ from steergauge.report.parts import Facts, Note, Page
 from steergauge.report.recovery import analyses, options, ranking, record
 from steergauge.store.folder import RunFolder
 
+_SHARED_TUNING = (
+    "All splits share one tuned setting, so the intervals leave out the luck of that choice. With few "
+    "validation samples, a rerun can fall outside them. 'tuning: per-split' includes it."
+)
+
 
 def build(folder: RunFolder) -> str:
     """Rewrite summary.csv, the other tables and report.html. Returns the headline, for the terminal."""
@@ -22,8 +27,10 @@ def compose(folder: RunFolder) -> Report:
     tables = {name: t.assign(judge=results.run.facts.judge) for name, t in _judged_tables(results).items()}
     tables |= {"not_applicable": results.run.not_applicable, "data_check": results.run.data_check}
     tables["matches"] = results.run.matches
-    warnings = [Note(text, "warning") for text in results.warnings()]
     study = folder.study
+    notes = [Note(text, "warning") for text in results.warnings()]
+    if study["tuning"] == "pooled":
+        notes.append(Note(_SHARED_TUNING))
     sections = [
         ranking.ranking(results),
         ranking.differences(results),
@@ -42,8 +49,8 @@ def compose(folder: RunFolder) -> Report:
         record.settings(results),
         record.data_check(results),
     ]
-    page = Page(f"Concept recovery in {study['model']}", sections, [_facts(study, results), *warnings])
-    return Report(page, tables, [*ranking.headline(results), *warnings])
+    page = Page(f"Concept recovery in {study['model']}", sections, [_facts(study, results), *notes])
+    return Report(page, tables, [*ranking.headline(results), *notes])
 
 
 def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
