@@ -36,11 +36,16 @@ def resumes(cli, study, run, whole):
     assert not list(run.rglob("*.partial"))
 
 
+def heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_signals_at_random_moments(cli, study, whole, tmp_path):
     run, rng, done = tmp_path / "run", random.Random(0), {}
     for stop in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
         command = [sys.executable, "-m", "steergauge", "run", study, "--out", run]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as process:
             while len(units(run)) < len(done) + 5 and process.poll() is None:
                 time.sleep(0.002)
             time.sleep(rng.uniform(0, 0.01))
