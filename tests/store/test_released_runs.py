@@ -1,0 +1,68 @@
+"""A tiny study of each kind, as a release ran it: its units keep their keys, and its tables their numbers."""
+
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from steergauge import run_study
+from steergauge.executors.runner import Runner
+
+ARCHIVE = Path(__file__).parents[1] / "fixtures" / "format-1" / "resumable.tar.xz"
+KINDS_OF_UNIT = {"recovery": 9, "matched": 10}
+
+
+@pytest.fixture
+def released(tmp_path, monkeypatch):
+    """The working directory holds the model, the inputs and both finished runs."""
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """Every unit that a study asks for, stored or not."""
+    units, stream = [], Runner.stream
+    monkeypatch.setattr(Runner, "stream", lambda *given: units.extend(given[2]) or stream(*given))
+    return units
+
+
+def tables(run):
+    return {
+        path.relative_to(run): pd.read_parquet(path)
+        for path in [*run.glob("*.parquet"), *run.glob("private/*.parquet")]
+    }
+
+
+def assert_same_tables(now, then, **tolerance):
+    assert len(then) > 8
+    for name, table in then.items():
+        pd.testing.assert_frame_equal(
+            plain(now[name][table.columns]), plain(table), obj=str(name), **tolerance
+        )
+
+
+def plain(table):
+    """Text is text, whichever of pandas's types for it a file was read into."""
+    text = table.select_dtypes(exclude=["number", "bool", "boolean"])
+    return table.assign(**text.astype(object).where(text.notna(), "").map(str))
+
+
+@pytest.mark.parametrize("kind", ["recovery", "matched"])
+def test_a_finished_run_resumes_with_no_unit_redone(released, asked, kind):
+    run = released / kind
+    keys, then = {path.name.partition(".")[0] for path in run.glob("private/units/*/*")}, tables(run)
+    run_study(f"{kind}.yaml", run)
+    assert len({type(unit) for unit in asked}) == KINDS_OF_UNIT[kind]
+    assert {type(unit).__name__ for unit in asked if unit.key not in keys} == set()
+    assert_same_tables(tables(run), then, rtol=1e-12)
+
+
+@pytest.mark.parametrize("kind", ["recovery", "matched"])
+def test_a_fresh_run_gives_the_released_tables(released, kind):
+    run_study(f"{kind}.yaml", "fresh")
+    # Another CPU rounds otherwise, which can move the last of a solved strength's four figures.
+    assert_same_tables(tables(released / "fresh"), tables(released / kind), rtol=2e-3, atol=1e-4)
