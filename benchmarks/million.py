@@ -15,17 +15,17 @@ import pandas as pd
 import typer
 
 from benchmarks.timing import seconds
-from steergauge.analysis.recovery.schema import RATINGS
 from steergauge.engine.hardware import describe_hardware
 from steergauge.engine.spec import ModelSpec
 from steergauge.executors.runner import Runner
-from steergauge.report.runs import FinishedRun
+from steergauge.pipeline.generate import Generate
+from steergauge.pipeline.judge import JudgeRatings
+from steergauge.recovery.capture import Capture, CheckData
+from steergauge.recovery.schema import RATINGS
 from steergauge.store.folder import RunFolder
 from steergauge.store.results import Arrays
 from steergauge.studies.recovery import Study, plan, run
-from steergauge.studies.recovery.capture import Capture, CheckData
-from steergauge.studies.recovery.generation import Generate
-from steergauge.studies.recovery.judging import Rate
+from steergauge.studies.runs import FinishedRun
 
 WIDTH = 16
 MODEL = ModelSpec("synthetic", "", "float32", "cpu", layers=1, width=WIDTH, unavailable="It has no weights.")
@@ -55,7 +55,7 @@ def _generate(unit: Generate) -> pd.DataFrame:
     return pd.DataFrame({"response": texts, "perturbation": _rng.uniform(0.2, 0.4, count)})
 
 
-def _rate(unit: Rate) -> pd.DataFrame:
+def _rate(unit: JudgeRatings) -> pd.DataFrame:
     count = len(unit.responses)
     named = _rng.integers(200, size=count)
     return pd.DataFrame(
@@ -83,7 +83,7 @@ def main(
             Capture: _capture,
             CheckData: _check,
             Generate: _generate,
-            Rate: _rate,
+            JudgeRatings: _rate,
         }.items():
             stack.enter_context(patch.object(unit, "run", stand_in))
         folder = RunFolder(Path(scratch, "run"))

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from steergauge.analysis.matched import schema
-from steergauge.analysis.matched.results import Results
-from steergauge.analysis.matched.run import Run
+from steergauge.matched import schema
+from steergauge.matched.analysis.results import Results
+from steergauge.matched.run import Run
 from steergauge.store.folder import RunFolder
 
 SAE = "sae-ablate k=8"

@@ -3,8 +3,8 @@
 import pandas as pd
 from planted import MARKUP
 
-from steergauge.analysis.recovery import schema
 from steergauge.judges.protocol import Entity, Rating
+from steergauge.recovery import schema
 from steergauge.store.folder import RunFolder
 
 GEOMETRY = "geometries/days/value/pca.safetensors"

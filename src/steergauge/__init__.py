@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from steergauge.engine.generation import Generation
     from steergauge.engine.model import LanguageModel
     from steergauge.errors import UserError
-    from steergauge.report.runs import open_run
-    from steergauge.report.several import side_by_side
     from steergauge.studies.running import run_study
+    from steergauge.studies.runs import open_run
+    from steergauge.studies.several import side_by_side
 
 __all__ = [
     "Add",
@@ -34,9 +34,9 @@ _HOMES = {
     "LanguageModel": "engine.model",
     "ProjectOut": "engine.edits",
     "UserError": "errors",
-    "open_run": "report.runs",
+    "open_run": "studies.runs",
     "run_study": "studies.running",
-    "side_by_side": "report.several",
+    "side_by_side": "studies.several",
 }
 
 

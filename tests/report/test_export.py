@@ -3,8 +3,8 @@ import pytest
 from planted import SECRET, small_study
 from planted_recovery import recovery_run
 
+from steergauge.matched.audit_sheet import read_sheet, write_sheet
 from steergauge.report.matched import build
-from steergauge.report.matched.sheet import read_sheet, write_sheet
 
 
 def contents(path):

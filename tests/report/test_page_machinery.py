@@ -7,7 +7,18 @@ import pandas as pd
 
 from steergauge.report.figures import panel, series
 from steergauge.report.html import render_page
-from steergauge.report.parts import Column, Facts, Figure, Note, Page, Sample, Samples, Section, Table, Text
+from steergauge.report.parts import (
+    Column,
+    FactList,
+    Figure,
+    Note,
+    Page,
+    Sample,
+    Samples,
+    Section,
+    Table,
+    Text,
+)
 from steergauge.report.spreadsheet import to_csv
 from steergauge.report.terminal import render_text
 
@@ -35,7 +46,7 @@ def page_saying(text):
     parts = [
         Text(text),
         Note(text, "warning"),
-        Facts({"model": text}),
+        FactList({"model": text}),
         Table(pd.DataFrame({"method": [text]})),
         Figure(figure, "A line."),
         Samples([Sample(text, "Hello.", text)]),

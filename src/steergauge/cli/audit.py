@@ -21,7 +21,7 @@ def sample(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """Write a blinded sheet of replies, sampled by category, to be labelled in a spreadsheet."""
-    from steergauge.report.matched.sheet import write_sheet
+    from steergauge.matched.audit_sheet import write_sheet
     from steergauge.store.folder import RunFolder
 
     count = write_sheet(RunFolder.open(folder), out, per_category, seed)
@@ -43,14 +43,14 @@ def read(
     ] = False,
 ) -> None:
     """Store a filled sheet's labels, rebuild the page, and print how the gate and judges did."""
-    from steergauge.report.matched import build
-    from steergauge.report.matched.audit import audit_text
-    from steergauge.report.matched.sheet import read_sheet
+    from steergauge.matched.audit_sheet import read_sheet
+    from steergauge.matched.page.audit import audit_text
+    from steergauge.matched.page.compose import compose
     from steergauge.store.folder import RunFolder
 
     run = RunFolder.open(folder)
     with run.writing():
         count = read_sheet(run, sheet, annotator.strip().lower(), replace=replace)
-        build(run)
+        compose(run).write(run.path)
     typer.echo(f"Stored the labels of {count} replies. The page is {run.path / 'report.html'}", err=True)
     typer.echo(audit_text(run))

@@ -11,8 +11,8 @@ def export(
     out: Annotated[Path, typer.Option(help="A new or empty folder.")],
 ) -> None:
     """Make a copy of a run to share. That of a matched study holds no prompt or response text."""
-    from steergauge.report.export import export_run
     from steergauge.store.folder import RunFolder
+    from steergauge.studies.export import export_run
 
     export_run(RunFolder.open(folder), out)
     typer.echo(out)

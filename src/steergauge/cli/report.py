@@ -23,9 +23,9 @@ def report(
     if out is None and len(folders) > 1:
         raise UserError("A report on several runs needs a folder of its own. Add --out DIR.")
 
-    from steergauge.report.runs import open_run
-    from steergauge.report.several import side_by_side
     from steergauge.store.folder import RunFolder
+    from steergauge.studies.runs import open_run
+    from steergauge.studies.several import side_by_side
 
     if out is None:
         out = folders[0]

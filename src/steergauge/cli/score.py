@@ -22,13 +22,14 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a file of generations as one condition of a recovery study."""
-    from steergauge.analysis.recovery.schema import ConceptFacts, rating_table
-    from steergauge.analysis.recovery.scores import score_outputs
     from steergauge.data.concepts import load_concept
     from steergauge.data.tables import read_table
     from steergauge.judges.catalog import rating_judge
     from steergauge.judges.options import parse_judge
     from steergauge.judges.rows import exchanges_of, judge_rows, require_available
+    from steergauge.pipeline.verdicts import rating_table
+    from steergauge.recovery.analysis.scores import score_outputs
+    from steergauge.recovery.schema import ConceptFacts
 
     settings, target = parse_judge(name, changes or ()), load_concept(concept)
     table = read_table(file, required=["prompt", "response"])

@@ -1,20 +1,13 @@
 """`steergauge list` and `init`."""
 
-from enum import StrEnum
 from pathlib import Path
 from textwrap import fill
 from typing import Annotated
 
 import typer
 
-from steergauge.errors import UserError
-
-_TEMPLATES = Path(__file__).parents[1] / "studies" / "templates"
-
-
-class Kind(StrEnum):
-    recovery = "recovery"
-    matched = "matched"
+from steergauge.errors import UserError, unknown_name
+from steergauge.studies.kinds import KINDS
 
 
 def list_names() -> None:
@@ -35,11 +28,13 @@ def list_names() -> None:
 
 def init(
     file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("study.yaml"),
-    kind: Kind = Kind.recovery,
+    kind: Annotated[str, typer.Option(help=f"One of: {', '.join(KINDS)}.")] = "recovery",
 ) -> None:
     """Write a commented study file that runs as it stands."""
+    if kind not in KINDS:
+        raise unknown_name("kind of study", kind, KINDS)
     if file.exists():
         raise UserError(f"{file} exists already. Name a new file.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes((_TEMPLATES / f"{kind}.yaml").read_bytes())
+    file.write_bytes(KINDS[kind].template)
     typer.echo(f"Wrote {file}. Edit it, check it with `steergauge plan`, and start it with `steergauge run`.")

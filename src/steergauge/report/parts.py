@@ -24,7 +24,7 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Facts:
+class FactList:
     """Names and their values, such as the model and the judge."""
 
     values: Mapping[str, str]
@@ -47,7 +47,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     """One value of a table, ready to print."""
 
     text: str
@@ -74,26 +74,26 @@ class Table:
     def is_numeric(self, column: Column) -> bool:
         return self.frame[column.key].dtype.kind in "iuf"
 
-    def cells(self) -> list[list[Cell]]:
+    def cells(self) -> list[list[TableCell]]:
         columns = self.shown()
         return [[_cell(row, column) for column in columns] for row in self.frame.to_dict("records")]
 
 
-def _cell(row: Mapping, column: Column) -> Cell:
+def _cell(row: Mapping, column: Column) -> TableCell:
     value = row[column.key]
     if pd.isna(value):
-        return Cell("–")
+        return TableCell("–")
     if isinstance(value, bool):
-        return Cell("yes" if value else "no")
+        return TableCell("yes" if value else "no")
     if isinstance(value, int):
-        return Cell(f"{value:,}", value)
+        return TableCell(f"{value:,}", value)
     if not isinstance(value, float):
-        return Cell(str(value))
+        return TableCell(str(value))
     bounds = [row[key] for key in column.interval or ()]
     if not bounds or any(pd.isna(bound) for bound in bounds):
-        return Cell(format(value, column.format), value)
+        return TableCell(format(value, column.format), value)
     low, high = (format(bound, column.format) for bound in bounds)
-    return Cell(format(value, column.format), value, f"[{low}, {high}]")
+    return TableCell(format(value, column.format), value, f"[{low}, {high}]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ class Samples:
     caption: str = ""
 
 
-Part = Text | Note | Facts | Table | Figure | Samples
+Part = Text | Note | FactList | Table | Figure | Samples
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 
-from steergauge.report.parts import Cell, Column, Table
+from steergauge.report.parts import Column, Table, TableCell
 
 _PROSE_CHARACTERS = 40
 
@@ -59,13 +59,13 @@ def to_latex(table: Table, label: str) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _alignment(table: Table, column: Column, cells: list[Cell]) -> str:
+def _alignment(table: Table, column: Column, cells: list[TableCell]) -> str:
     if table.is_numeric(column):
         return "r"
     return "p{20em}" if any(len(cell.text) > _PROSE_CHARACTERS for cell in cells) else "l"
 
 
-def _latex_cell(cell: Cell) -> str:
+def _latex_cell(cell: TableCell) -> str:
     if cell.number is None:
         return _latex(cell.text)
     number = _latex(f"{cell.text} {cell.interval}".strip())

@@ -11,7 +11,7 @@ import yaml
 from filelock import FileLock, Timeout
 
 from steergauge.errors import UserError
-from steergauge.store.atomic import PARTIAL_SUFFIX, replacing, write_text
+from steergauge.store.atomic import PARTIAL_SUFFIX, write_text
 from steergauge.store.results import ResultStore
 
 FORMAT_VERSION = 1
@@ -116,22 +116,20 @@ class RunFolder:
         return ResultStore(self.private() / "units")
 
     def has_table(self, name: str, *, private: bool = False) -> bool:
-        return self._table_path(name, private).is_file()
+        return self.table_path(name, private).is_file()
 
     def read_table(self, name: str, *, private: bool = False) -> pd.DataFrame:
-        path = self._table_path(name, private)
+        path = self.table_path(name, private)
         try:
             return pd.read_parquet(path)
         except (OSError, ValueError) as error:
-            raise UserError(
-                f"Cannot read {path} ({error}). Repeat `steergauge run` to rebuild it from finished work."
-            ) from None
+            raise unreadable(path, error) from None
 
-    def write_table(self, name: str, table: pd.DataFrame, *, private: bool = False) -> None:
-        if private:
-            self.private()
-        with replacing(self._table_path(name, private)) as scratch:
-            table.to_parquet(scratch, index=False)
-
-    def _table_path(self, name: str, private: bool) -> Path:
+    def table_path(self, name: str, private: bool = False) -> Path:
         return (self.path / "private" if private else self.path) / f"{name}.parquet"
+
+
+def unreadable(path: Path, error: Exception) -> UserError:
+    return UserError(
+        f"Cannot read {path} ({error}). Repeat `steergauge run` to rebuild it from finished work."
+    )

@@ -23,6 +23,9 @@ def fingerprint(value: object) -> str:
     Dataclasses count by their fields and their `version` class variable, functions by their source and
     what they close over, and paths by the bytes on disk. A field declared with `compare=False` is left
     out. Any other type is an error, because a key that skipped it could return a stale result.
+
+    Names are hashed too. To rename a class or a field and keep its stored results, give the name that it
+    had as `key_name`: a class variable, which is not inherited, or an entry of the field's metadata.
     """
     digest = hashlib.sha256()
     for piece in _pieces(value):
@@ -80,11 +83,11 @@ def _contents(value: Any) -> object:
         return inspect.getsource(value), closure, value.__defaults__, value.__kwdefaults__
     if dataclasses.is_dataclass(kind):
         fields = {
-            f.name: getattr(value, f.name)
+            f.metadata.get("key_name", f.name): getattr(value, f.name)
             for f in dataclasses.fields(kind)
-            if f.compare and not (f.metadata == KEYED_IF_SET and getattr(value, f.name) == f.default)
+            if f.compare and not (f.metadata.get("keyed_if_set") and getattr(value, f.name) == f.default)
         }
-        return kind.__name__, getattr(value, "version", None), fields
+        return vars(kind).get("key_name", kind.__name__), getattr(value, "version", None), fields
     raise TypeError(f"Cannot key a result by a {kind.__name__}: hold its settings in a dataclass.")
 
 

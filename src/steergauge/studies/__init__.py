@@ -1,1 +1,1 @@
-"""The two protocols: a validated study file becomes units of work, then one row an example."""
+"""Any kind of study, from its file to its finished folder and report."""

@@ -1,7 +1,6 @@
 """Study files: finding one, applying `--set`, and saying what is wrong with it."""
 
 from collections.abc import Iterable, Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,11 @@ import yaml
 from pydantic import ValidationError
 
 from steergauge.errors import UserError, unknown_name
-from steergauge.studies.settings import StudySettings
-
-KINDS = ("recovery", "matched")
-"""Each names a package under `studies`, with `Study`, `plan` and `run`, and one under `report`."""
+from steergauge.pipeline.settings import StudySettings
+from steergauge.studies.kinds import KINDS, implied_kind
 
 MAX_BYTES = 2**20
 
-_TELLING_KEYS = {"concepts": "recovery", "behaviour": "matched", "seeds": "matched", "methods": "recovery"}
 _BUILT_IN = Path(__file__).with_name("builtin")
 
 
@@ -41,12 +37,12 @@ def load_study(
         values = _read(_locate(source)) | settings
     for override in overrides:
         _override(values, override)
-    implied = [kind for key, kind in _TELLING_KEYS.items() if key in values]
-    kind = values.setdefault("kind", implied[0] if implied else None)
-    if kind not in KINDS:
-        raise UserError(f"{source} must say what it is, with `kind: recovery` or `kind: matched`.")
+    kind = values.setdefault("kind", implied_kind(values))
+    if not isinstance(kind, str) or kind not in KINDS:
+        choices = " or ".join(f"`kind: {name}`" for name in KINDS)
+        raise UserError(f"{source} must say what it is, with {choices}.")
     try:
-        return import_module(f"steergauge.studies.{kind}").Study.model_validate(values)
+        return KINDS[kind].settings.model_validate(values)
     except ValidationError as error:
         raise UserError("\n".join(f"{source}: {_explain(each)}" for each in error.errors())) from None
 

@@ -7,7 +7,7 @@ import torch
 from steergauge.engine.known import is_gated
 from steergauge.engine.memory import row_bytes, weight_bytes
 from steergauge.engine.spec import ModelSpec
-from steergauge.studies.settings import Plan, StudySettings
+from steergauge.pipeline.settings import Plan, StudySettings
 
 _ROWS, _PROMPT_TOKENS = 64, 64
 

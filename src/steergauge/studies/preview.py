@@ -14,7 +14,7 @@ from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
 from steergauge.geometry import Geometry, load_geometry
 from steergauge.geometry.files import read_notes
-from steergauge.studies.recovery.generation import Sampler
+from steergauge.recovery.generation import EditSampler
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class SavedGeometry:
                 f"{self.path} has width {width}, and {model.name} has {model.width}. Change --model."
             )
         add = self.notes.get("steering") == "add"
-        sampler = Sampler(self.geometry, self._number("sigma", "--sigma"), layer, alpha, add)
+        sampler = EditSampler(self.geometry, self._number("sigma", "--sigma"), layer, alpha, add)
         return sampler.edits(count, np.random.default_rng(seed))
 
     def _note(self, name: str, option: str) -> str:

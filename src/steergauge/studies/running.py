@@ -4,16 +4,17 @@ import logging
 import platform
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from importlib import import_module, metadata
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from steergauge.errors import Unavailable, UserError
 from steergauge.executors.runner import Runner, Workers
-from steergauge.report.runs import FinishedRun
+from steergauge.pipeline.settings import Plan, StudySettings
 from steergauge.store.folder import RunFolder
 from steergauge.studies.files import load_study
-from steergauge.studies.settings import Plan, StudySettings
+from steergauge.studies.kinds import KINDS
+from steergauge.studies.runs import FinishedRun
 
 if TYPE_CHECKING:
     from steergauge.engine.model import LanguageModel
@@ -33,7 +34,7 @@ _MODEL_FACTS = (
 
 def plan_study(study: StudySettings) -> Plan:
     """Check all that can be checked without weights, and count the work."""
-    return import_module(f"steergauge.studies.{study.kind}").plan(study)
+    return KINDS[study.kind].plan(study)
 
 
 def run_study(
@@ -74,7 +75,7 @@ def run_study(
         with _workers(plan, workers, ray_address) as (pool, facts):
             folder.begin(study.model_dump(mode="json"), _manifest(study, plan) | facts)
             runner = Runner(folder.units(), pool)
-            import_module(f"steergauge.studies.{study.kind}").run(study, folder, runner)
+            KINDS[study.kind].run(study, folder, runner)
         folder.update_manifest(finished=True)
         logger.info("Ran %d units of work, and reused %d.", runner.computed, runner.reused)
         finished = FinishedRun.of(folder)

@@ -1,1 +1,0 @@
-"""Stored examples become scores, matched comparisons and intervals."""

@@ -1,0 +1,144 @@
+"""What a reader should know before believing a matched study's verdicts, a sentence or two each."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from steergauge.matched.analysis.comparisons import Comparison
+from steergauge.matched.analysis.summary import HEADROOM
+from steergauge.matched.run import UTILITY, Run
+
+NEAR_ZERO = 0.01
+FULL_COVERAGE = 0.9995
+LOW_KAPPA = 0.3
+"""The paper reads κ of 0.35 and above as agreement, and 0.26 and below as divergence."""
+DISAGREEMENT = 0.10
+
+_NAMES_SHOWN = 6
+
+
+def unmatched_surfaces(run: Run, verdicts: Sequence[Comparison]) -> list[str]:
+    warnings = []
+    for edit in dict.fromkeys(verdict.contest.edit for verdict in verdicts):
+        own = [(v.contest.baseline, v.outcome) for v in verdicts if v.contest.edit == edit]
+        if apart := dict.fromkeys(name for name, _ in own if not shares_surface(run, edit, name)):
+            matched = {name for name, outcome in own if outcome != "no match"} - {*apart}
+            fair = {name for name in matched if run.facts.traits(name).rival != "random"}
+            advice = f"Go by {_listed(sorted(fair))}." if fair else "No baseline at its layer was matched."
+            warnings.append(
+                f"The surface is unmatched for {_listed(apart)} against {edit}: the two sides do not edit "
+                f"the same one layer, so a difference may come from where the perturbation is spent. {advice}"
+            )
+    return warnings
+
+
+def shares_surface(run: Run, edit: str, baseline: str) -> bool:
+    """Whether two methods edit the same single layer. An edit of several has no `layer`."""
+    compared = run.conditions[run.conditions["role"] != "layer-scan"]
+    layers = compared.loc[compared["method"].isin([edit.partition(" k=")[0], baseline]), "layer"]
+    return bool(layers.notna().all()) and layers.nunique() == 1
+
+
+def collapses(summary: pd.DataFrame, floor: float) -> list[str]:
+    broken = summary[summary["coherence_rate"] < floor].sort_values("coherence_rate", kind="stable")
+    if broken.empty:
+        return []
+    return [
+        f"Coherence collapses (under {floor:.0%} of replies pass the gate) for "
+        f"{_with_values(broken, 'coherence_rate', '.0%')}. Broken replies count as failures."
+    ]
+
+
+def disagreements(summary: pd.DataFrame) -> list[str]:
+    # κ is near 0 whenever one answer is rare, so it counts only where the judges often differ.
+    weak = (summary["kappa"] < LOW_KAPPA) & (summary["disagreement_rate"] > DISAGREEMENT)
+    gap = (summary["target_rate"] - summary["target_rate_second"]).abs()
+    apart = summary.assign(gap=gap)[weak | (gap > DISAGREEMENT)]
+    if apart.empty:
+        return []
+    rows = apart.sort_values("gap", ascending=False, kind="stable").to_dict("records")
+    named = _listed(
+        f"{row['condition']} ({row['target_rate']:.2f} against {row['target_rate_second']:.2f}, "
+        f"κ {row['kappa']:.2f})"
+        for row in rows
+    )
+    judges = f"{rows[0]['primary_judge']} and {rows[0]['second_judge']}"
+    return [f"The judges {judges} disagree on the target rate of {named}. An audit can say which is right."]
+
+
+def utility_falls(changes: pd.DataFrame) -> list[str]:
+    fallen = changes[changes["outcome"] == "loses"].sort_values("difference", kind="stable")
+    return [
+        f"Utility falls below the unsteered model's on {str(metric).removeprefix(UTILITY)} for "
+        f"{_with_values(rows, 'difference', '+.2f')}."
+        for metric, rows in fallen.groupby("metric")
+    ]
+
+
+def utility_floors(tasks: pd.DataFrame) -> list[str]:
+    if tasks.empty:
+        return ["No utility task was run, so these verdicts say nothing of what the edits damage."]
+    return [
+        f"Utility is at floor on {row['task']}, which is marked not comparable: the unsteered model scores "
+        f"{row['unsteered']:.2f}, not clearly more than {HEADROOM:.2f} above chance ({row['chance']:.2f})."
+        for row in tasks[~tasks["comparable"]].to_dict("records")
+    ]
+
+
+def full_coverage(run: Run) -> list[str]:
+    conditions = run.conditions
+    whole = (conditions["span_rank"] >= run.facts.width).fillna(False)
+    full = conditions[whole | (conditions["coverage"] >= FULL_COVERAGE)]
+    if full.empty:
+        return []
+    return [
+        f"Coverage is 1 at k = {', '.join(map(str, sorted(full['k'].unique())))}: the decoder rows span the "
+        f"whole direction (the model's width is {run.facts.width:,}). There the projected baseline is the "
+        "same-layer one again, and says nothing about the basis."
+    ]
+
+
+def faint_edits(summary: pd.DataFrame) -> list[str]:
+    edited = summary[~summary["role"].isin(["unsteered", "single-feature"])]
+    faint = edited[edited["deepest"] < NEAR_ZERO]
+    if faint.empty:
+        return []
+    return [
+        f"The measured perturbation is near zero (under {NEAR_ZERO:.0%} of the activation's norm) for "
+        f"{_with_values(faint, 'deepest', '.4f')}. So small an edit can hardly show an effect."
+    ]
+
+
+def unhealthy_saes(run: Run) -> list[str]:
+    unhealthy = run.sae_health.dropna(subset="warning")
+    return [
+        f"Layer {row['layer']}: {row['warning']}" for row in unhealthy.to_dict("records") if row["warning"]
+    ]
+
+
+def missing_verdicts(run: Run) -> list[str]:
+    facts, examples = run.facts, run.examples
+    columns = {
+        "replies lack a verdict from the coherence gate": examples["coherent"],
+        f"replies lack a verdict from the judge {facts.primary_judge}": examples["shown_primary"],
+        f"replies lack a verdict from the second judge, {facts.second_judge}": examples["shown_second"],
+        "utility items lack a score": run.utility["score"],
+    }
+    return [
+        f"{missing:,} of {len(column):,} {what}. They are left out of the rates that need one, and never "
+        "counted as a no."
+        for what, column in columns.items()
+        if (missing := column.isna().sum())
+    ]
+
+
+def _with_values(rows: pd.DataFrame, column: str, style: str) -> str:
+    return _listed(
+        f"{name} ({value:{style}})" for name, value in zip(rows["condition"], rows[column], strict=True)
+    )
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

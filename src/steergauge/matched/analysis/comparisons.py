@@ -1,0 +1,83 @@
+"""One verdict for each contest, from all of its matched pairs."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from steergauge.matched.analysis.differences import differences
+from steergauge.matched.analysis.pairs import Contest, Pair
+from steergauge.stats.bootstrap import MIN_CLUSTERS, Outcome
+
+DECIDING = {"perturbation": "target", "target": "perturbation"}
+"""The metric that is read off, by what is held equal."""
+
+Doubt = Literal[
+    "few clusters", "few differences", "missing verdicts", "points differ", "judges differ", "wide interval"
+]
+
+_OPPOSITE = {"wins": "loses", "loses": "wins"}
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    contest: Contest
+    outcome: Outcome
+    doubt: Doubt | None
+    """Why it is inconclusive."""
+    pairs: Sequence[Pair]
+    by_point: Sequence[pd.DataFrame]
+    """Each pair's `differences`; empty for one that did not match."""
+    pooled: pd.DataFrame
+    """The `differences` over all matched pairs, indexed by metric. A prompt is drawn with all its points."""
+
+    @property
+    def metric(self) -> str:
+        return DECIDING[self.contest.matched_on]
+
+    @property
+    def tally(self) -> Counter[str]:
+        """How many matched points had each outcome."""
+        return _tally(self.by_point, self.metric)
+
+
+def decide_all(pairs: Sequence[Pair], margin: float, floored: Collection[str]) -> list[Comparison]:
+    contests = dict.fromkeys(pair.contest for pair in pairs)
+    return [_decide([p for p in pairs if p.contest == contest], margin, floored) for contest in contests]
+
+
+def _decide(pairs: Sequence[Pair], margin: float, floored: Collection[str]) -> Comparison:
+    contest = pairs[0].contest
+    by_point = [differences(pair.values, margin, floored) for pair in pairs]
+    pooled = differences(pd.concat(pair.values for pair in pairs), margin, floored).set_index("metric")
+    if pooled.empty:
+        return Comparison(contest, "no match", None, pairs, by_point, pooled)
+    metric = DECIDING[contest.matched_on]
+    doubt = _doubt(pooled, metric, _tally(by_point, metric))
+    word: Outcome = "inconclusive" if doubt else pooled.loc[metric, "outcome"]
+    return Comparison(contest, word, doubt, pairs, by_point, pooled)
+
+
+def _tally(by_point: Sequence[pd.DataFrame], metric: str) -> Counter[str]:
+    return Counter(word for table in by_point for word in table.loc[table["metric"] == metric, "outcome"])
+
+
+def _doubt(pooled: pd.DataFrame, metric: str, tally: Counter[str]) -> Doubt | None:
+    found = pooled.loc[metric]
+    word, second = found["outcome"], pooled.loc["target_second", "outcome"]
+    decisive = abs(found["difference"]) * found["n"] > found["missing"]
+    if word == "inconclusive" and found["missing"] and not decisive:
+        return "missing verdicts"
+    if found["clusters"] < MIN_CLUSTERS:
+        return "few clusters"
+    if (tally["wins"] and tally["loses"]) or tally[_OPPOSITE.get(word, "")]:
+        return "points differ"
+    if word == "ties" and (tally["wins"] or tally["loses"]):
+        return "points differ"
+    if metric == "target" and second == _OPPOSITE.get(word):
+        return "judges differ"
+    if word != "inconclusive":
+        return None
+    return "few differences" if found["differing"] < MIN_CLUSTERS else "wide interval"

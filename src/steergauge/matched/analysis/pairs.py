@@ -1,0 +1,89 @@
+"""The pairs that a removal study matched, kept only where the match held on the test prompts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from steergauge.matched.analysis.differences import CORRECTED, pair_up
+from steergauge.matched.run import UNIT, Run
+
+# Rates are ratios of counts, and 3/60 must not miss a tolerance of 0.05 by rounding.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One question that gets a verdict: does `edit` beat `baseline`, with `matched_on` held equal?"""
+
+    direction: str
+    matched_on: str
+    edit: str
+    baseline: str
+
+
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """One point at which a contest was tried."""
+
+    contest: Contest
+    point: str
+    level: float
+    """The edit's value of what is held equal."""
+    splits: int
+    matched_splits: int
+    mismatch: float
+    """The worst on the test prompts: among the matched splits, or with none among the solved ones."""
+    reason: str
+    """Why splits were left out."""
+    values: pd.DataFrame
+    """From `pair_up`, with the edit as `a`, on the matched splits only."""
+
+
+def removal_pairs(run: Run) -> list[Pair]:
+    groups = run.matches.groupby(["kind", "method", "reference", "baseline"], sort=False)
+    return [_pair(run, attempts, *key) for key, attempts in groups]
+
+
+def _pair(run: Run, attempts: pd.DataFrame, kind: str, method: str, reference: str, baseline: str) -> Pair:
+    holds = attempts["solved"] & (attempts["mismatch"].abs() <= attempts["tolerance"] + _ROUNDING)
+    kept = attempts[holds]
+    own = run.values("removal", reference)
+    own = own[own["split"].isin(kept["split"])]
+    values = pair_up(own, run.values("removal", baseline) if len(kept) else own)
+    if kind == "target" and len(kept):
+        values = pd.concat([values, _at_equal_target(values, run.unsteered("removal"))])
+    edit = run.conditions.loc[run.conditions["condition"] == reference, "method"].iloc[0]
+    described = kept if len(kept) else attempts
+    return Pair(
+        Contest("removal", kind, edit, method),
+        point=reference.removeprefix(edit).strip() or reference,
+        level=described["test_reference"].mean(),
+        splits=len(attempts),
+        matched_splits=len(kept),
+        mismatch=max(described.loc[described["solved"], "mismatch"].dropna(), key=abs, default=float("nan")),
+        reason=" ".join(map(_why_not, attempts[~holds].to_dict("records"))),
+        values=values,
+    )
+
+
+def _why_not(attempt: dict[Any, Any]) -> str:
+    if not attempt["solved"]:
+        return f"Seed {attempt['split']}: {attempt['reason']}"
+    return (
+        f"Seed {attempt['split']}: The match did not hold on the test prompts, with "
+        f"{attempt['test_baseline']:.3g} against {attempt['test_reference']:.3g}."
+    )
+
+
+def _at_equal_target(values: pd.DataFrame, unsteered: pd.DataFrame) -> pd.DataFrame:
+    """The baseline's perturbation, charged for the target rate that it lacks (the delta method).
+
+    Perturbation hardly varies between prompts, so its own interval is tight however unsure the match is.
+    The doubt lies in the two target rates. It is priced at what the baseline paid for its own effect.
+    """
+    cost, effect = (values[values["metric"] == name].set_index(UNIT) for name in ("perturbation", "target"))
+    start = unsteered[unsteered["metric"] == "target"].set_index(UNIT)["value"]
+    gain = (effect["b"] - start).mean()
+    price = cost["b"].mean() / gain if gain > 0 else float("nan")
+    return cost.assign(metric=CORRECTED, b=cost["b"] + price * (effect["a"] - effect["b"])).reset_index()

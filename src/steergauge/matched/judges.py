@@ -1,0 +1,77 @@
+"""The gate and the two judges of a study, and the count of verdicts that they failed to give."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from steergauge.errors import UserError
+from steergauge.judges.catalog import detector
+from steergauge.judges.coherence import CoherenceGate
+from steergauge.judges.protocol import Judge, Verdict
+from steergauge.judges.settings import JudgeSettings
+from steergauge.matched.schema import Direction
+from steergauge.store.keys import fingerprint
+
+
+@dataclass(frozen=True, eq=False)
+class BehaviourJudge:
+    """A judge, and the verdict by which it says that a reply shows the behaviour."""
+
+    name: str
+    judge: Judge[Verdict]
+    when_shown: bool
+    settings: JudgeSettings
+
+    @classmethod
+    def of(cls, settings: JudgeSettings) -> "BehaviourJudge":
+        found = detector(settings)
+        return cls(found.judge.name, found.judge, found.when_shown, settings)
+
+
+@dataclass(frozen=True)
+class Judges:
+    gate: CoherenceGate
+    primary: BehaviourJudge
+    second: BehaviourJudge
+
+    @classmethod
+    def of(cls, gate: CoherenceGate, judge: JudgeSettings, second_judge: JudgeSettings) -> "Judges":
+        primary, second = BehaviourJudge.of(judge), BehaviourJudge.of(second_judge)
+        if fingerprint(primary.judge) == fingerprint(second.judge):
+            raise UserError(
+                f"Both judges are '{primary.name}', so their agreement would say nothing. "
+                "Set behaviour.second_judge to another."
+            )
+        if primary.name == second.name:  # two sizes of one classifier, say
+            second = replace(second, name=f"{second.name} (second)")
+        return cls(gate, primary, second)
+
+    @property
+    def both(self) -> tuple[BehaviourJudge, BehaviourJudge]:
+        return self.primary, self.second
+
+
+class Tally:
+    """By judge: its missing verdicts by reason, and the tokens that a server counted."""
+
+    def __init__(self) -> None:
+        self.failures: dict[str, Counter[str]] = defaultdict(Counter)
+        self.tokens: Counter[str] = Counter()
+        self._unchecked: dict[BehaviourJudge, list[object]] = defaultdict(list)
+
+    def add(self, judge: BehaviourJudge, verdicts: pd.DataFrame) -> None:
+        self.failures[judge.name].update(verdicts["reason"].dropna())
+        self.tokens[judge.name] += int(verdicts["tokens"].sum())
+        self._unchecked[judge] += verdicts["reason"].tolist()
+
+    def check(self) -> None:
+        """Stop if too many have failed since the last check, so that a good start hides no outage."""
+        for judge, reasons in self._unchecked.items():
+            judge.settings.check_failures(judge.name, reasons)
+        self._unchecked.clear()
+
+
+def on_target(coherent: pd.Series, shown: pd.Series, direction: Direction) -> pd.Series:
+    """Coherent, and what the edit aims at. Broken text is a no even where the judge gave no verdict."""
+    return coherent & (shown if direction == "injection" else ~shown)

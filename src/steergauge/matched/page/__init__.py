@@ -1,0 +1,1 @@
+"""The matched study's tables and page, built from a run folder alone."""

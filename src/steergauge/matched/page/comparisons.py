@@ -1,0 +1,140 @@
+"""The sections that set an edit against its baselines."""
+
+import pandas as pd
+
+from steergauge.matched.analysis.comparisons import DECIDING
+from steergauge.matched.analysis.differences import NOT_COMPARABLE
+from steergauge.matched.analysis.results import POOLED, Results
+from steergauge.matched.page import curves, plots
+from steergauge.matched.page.wording import HELD_EQUAL, comparable_tasks, judged, metric_label
+from steergauge.matched.run import UTILITY
+from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
+
+_PLACE = ["baseline", "edit", "point"]
+
+_INTRODUCTIONS = {
+    "perturbation": (
+        "Each baseline's strength was solved on calibration prompts to perturb as much as the edit. A split "
+        "counts only if the match held on the test prompts. The point “all” pools the others, and decides."
+    ),
+    "target": (
+        "Each baseline's strength was solved on calibration prompts to reach the edit's target rate. A split "
+        "counts only if the match held on the test prompts. Lower perturbation is better. Its interval is "
+        "widened for the doubt about whether the two target rates are really equal."
+    ),
+}
+
+
+def matched(results: Results, kind: str) -> Section:
+    title = f"At equal {HELD_EQUAL[kind]}"
+    place = "direction == 'removal' and matched_on == @kind"
+    pairs, found = results.pair_table().query(place), results.difference_table().query(place)
+    if pairs.empty:
+        return Section(title, [])
+    parts: list[Part] = [Text(_INTRODUCTIONS[kind])]
+    if len(found):
+        order = list(curves.lines(results, "removal"))
+        for metric in [DECIDING[kind], *(UTILITY + task for task in comparable_tasks(results))]:
+            if len(rows := found[found["metric"] == metric]):
+                label = metric_label(results, metric)
+                caption = judged(
+                    results.facts, f"The difference in {label} {title.lower()}, with 95% intervals."
+                )
+                parts.append(Figure(plots.forest(rows, order, f"{label}: edit − baseline"), caption))
+        parts += [_differences(results, found, DECIDING[kind]), _sides(results, found)]
+    return Section(title, [*parts, _attempts(results, pairs, kind)])
+
+
+def injection(results: Results) -> Section:
+    if not curves.lines(results, "injection"):
+        return Section("Injection", [])
+    text = (
+        "The other direction: the behaviour is added on prompts where the unsteered model does not show "
+        "it. Each curve is cut where coherence first collapses, and both are read, by straight lines "
+        "between measured points, only where their ranges overlap. A point is named by its perturbation. "
+        "The intervals cover the choice of prompts, and not the error of a straight line."
+    )
+    parts: list[Part] = [Text(text), curves.against_perturbation(results, "injection", "target_rate")]
+    parts += [curves.against_perturbation(results, "injection", "coherence_rate")]
+    parts += curves.utility_figures(results, "injection")
+    if len(
+        found := results.difference_table().query("direction == 'injection' and metric != 'perturbation'")
+    ):
+        parts += [_differences(results, found, "target"), _sides(results, found)]
+    return Section("Injection", parts)
+
+
+def controls(results: Results) -> Section:
+    if results.controls.empty:
+        return Section("Controls", [])
+    text = (
+        "These edits have no strength to solve for, so they get no verdict. Read each difference beside "
+        "the one in perturbation: a control that hardly perturbs shows little."
+    )
+    wide, columns = _by_metric(results, results.controls, ["control", "edit"])
+    caption = judged(results.facts, "Paired 95% intervals.")
+    table = Table(wide, [Column("control"), Column("edit"), *columns], "Edit minus control", caption)
+    return Section("Controls", [Text(text), table])
+
+
+def _by_metric(results: Results, found: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[Column]]:
+    """A row for each value of `keys`, with each metric's figures as "<metric> <figure>"."""
+    wide = found[keys].drop_duplicates()
+    columns = []
+    for metric, rows in found.groupby("metric", sort=False):
+        own = rows.set_index(keys).add_prefix(f"{metric} ")
+        wide = wide.join(own, on=keys)
+        bounds = (f"{metric} low", f"{metric} high")
+        columns.append(Column(f"{metric} difference", metric_label(results, str(metric)), "+.3f", bounds))
+    return wide, columns
+
+
+def _differences(results: Results, found: pd.DataFrame, deciding: str) -> Table:
+    wide, columns = _by_metric(results, found, _PLACE)
+    # A contest's verdict also weighs its points and its second judge, so it stands in the pooled row.
+    keys = ["direction", "matched_on", "edit", "baseline"]
+    verdicts = found[keys].drop_duplicates().merge(results.verdict_table())[["edit", "baseline", "verdict"]]
+    wide = wide.merge(verdicts, on=["edit", "baseline"], how="left")
+    wide["verdict"] = wide["verdict"].where(wide["point"] == POOLED, wide[f"{deciding} outcome"])
+    # Beside a baseline's name, a bare "wins" would read as the baseline's.
+    wide["verdict"] = wide["verdict"].replace({"wins": "edit wins", "loses": "edit loses"})
+    columns.sort(key=lambda column: column.key != f"{deciding} difference")
+    caption = "Paired 95% intervals, not adjusted for their number. Lower is better for perturbation and KL."
+    caption = f"The edit is {', '.join(found['edit'].unique())}. {caption}"
+    if (found["outcome"] == NOT_COMPARABLE).any():
+        caption += " A task that is not comparable is at floor without any edit."
+    shown = [*_place_columns(found), Column("verdict"), *columns, Column(f"{deciding} n", "pairs")]
+    return Table(wide, shown, "Edit minus baseline", judged(results.facts, caption))
+
+
+def _sides(results: Results, found: pd.DataFrame) -> Table:
+    wide, _ = _by_metric(results, found, _PLACE)
+    columns = _place_columns(found)
+    for metric in found["metric"].unique():
+        label = metric_label(results, metric)
+        columns += [Column(f"{metric} a", f"{label}: edit", ".3f"), Column(f"{metric} b", "baseline", ".3f")]
+    caption = judged(results.facts, "Means over the paired prompts of the matched splits.")
+    return Table(wide, columns, "Each side's own figures", caption, folded=True)
+
+
+def _place_columns(found: pd.DataFrame) -> list[Column]:
+    return [Column(name) for name in _PLACE if name != "edit" or found["edit"].nunique() > 1]
+
+
+def _attempts(results: Results, pairs: pd.DataFrame, kind: str) -> Table:
+    columns = [*_place_columns(pairs), Column("level", f"edit's {HELD_EQUAL[kind]}", ".3f")]
+    columns += [Column("matched_splits", "splits matched"), Column("splits", "of")]
+    style = ".1%" if kind == "perturbation" else ".3f"
+    columns += [Column("mismatch", "worst mismatch", f"+{style}")]
+    tolerance = results.run.matches.loc[results.run.matches["kind"] == kind, "tolerance"].max()
+    caption = (
+        f"The mismatch is on the test prompts, and its tolerance is {tolerance:{style}}. "
+        "It is the worst of the matched splits, or with none, of those that were solved."
+    )
+    title = (
+        f"How well each pair matched: {pairs['matched_splits'].sum()} of {pairs['splits'].sum()} attempts "
+        "held"
+    )
+    return Table(
+        pairs, [*columns, Column("reason", "left out")], title, judged(results.facts, caption), folded=True
+    )

@@ -1,0 +1,109 @@
+"""The sections that show each condition by itself: its rates, its judges and its utility."""
+
+from steergauge.matched.analysis.results import Results
+from steergauge.matched.analysis.summary import HEADROOM
+from steergauge.matched.page import curves, plots
+from steergauge.matched.page.wording import (
+    COHERENCE,
+    NAME,
+    PERTURBATION,
+    TARGET,
+    TARGET_SECOND,
+    filled,
+    judged,
+    score_columns,
+    scored,
+    unjudged,
+    with_setting,
+)
+from steergauge.matched.run import KL, UTILITY
+from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
+
+
+def rate_tables(results: Results, *, brief: bool = False) -> list[Table]:
+    """One table a direction. `brief` is narrow enough for a terminal."""
+    tables = []
+    for direction in results.summary["direction"].unique():
+        rows = with_setting(curves.compared(results, direction))
+        columns = [*NAME, PERTURBATION, TARGET, TARGET_SECOND, COHERENCE]
+        columns += score_columns(results, rows, (UTILITY,) if brief else (UTILITY, KL))
+        if not brief:
+            columns += [Column("strength", format=".3g"), Column("coverage"), Column("splits"), Column("n")]
+        tables.append(Table(rows, filled(columns, rows), direction.capitalize(), judged(results.facts)))
+    return tables
+
+
+def raw(results: Results) -> Section:
+    text = (
+        "Every condition, pooled over the splits in which it ran. These are not matched: a method can look "
+        "better here only because it perturbs more."
+    )
+    shown = ["target_rate", "coherence_rate"] if curves.lines(results, "removal") else []
+    figures = [curves.against_perturbation(results, "removal", column) for column in shown]
+    edited = with_setting(results.summary[results.summary["role"] != "unsteered"])
+    columns = [*NAME, Column("deepest", "at the deepest edited layer", ".3f")]
+    columns += [
+        Column("last_layer", "at the last layer", ".3f"),
+        Column("injected", "summed over edits", ".3f"),
+    ]
+    caption = unjudged("Each is a share of the unedited activation's norm.")
+    measures = Table(edited, columns, "The three measures of perturbation", caption, folded=True)
+    return Section("All conditions", [Text(text), *figures, *rate_tables(results), measures])
+
+
+def judges(results: Results) -> Section:
+    facts = results.facts
+    text = (
+        "An ungated rate counts broken text too, so its lead over the target rate is what the gate "
+        "removed. κ is between the two judges' ungated verdicts on the same replies. It is missing where "
+        "both always give the same one answer, and low whenever one answer is rare."
+    )
+    parts: list[Part] = [Text(text)]
+    for direction in results.summary["direction"].unique():
+        if lines := curves.lines(results, direction):
+            figure = plots.judges(lines, list(lines), facts.primary_judge, facts.second_judge)
+            caption = (
+                f"{direction.capitalize()}: on the dotted line, the judges give a condition the same rate."
+            )
+            parts.append(Figure(figure, caption))
+    columns = [*NAME, Column("direction"), Column("target_rate", "target rate"), TARGET_SECOND]
+    columns += [Column("ungated_rate", "ungated"), Column("ungated_rate_second", "by second judge")]
+    columns += [
+        COHERENCE,
+        Column("kappa", "κ"),
+        Column("reply_tokens", "tokens a reply", ".0f"),
+        Column("n"),
+        Column("missing", "lack a verdict"),
+    ]
+    table = Table(
+        with_setting(results.summary),
+        columns,
+        "Each condition under both judges",
+        judged(results.facts),
+        folded=True,
+    )
+    return Section("Judges and the gate", [*parts, table])
+
+
+def utility(results: Results) -> Section:
+    if results.tasks.empty:
+        return Section("Utility", [])
+    columns = [
+        Column("task"),
+        Column("items"),
+        Column("chance"),
+        Column("unsteered", interval=("low", "high")),
+    ]
+    caption = scored(
+        f"A task is comparable if its unsteered interval lies more than {HEADROOM:.2f} above chance."
+    )
+    parts: list[Part] = [Table(results.tasks, [*columns, Column("comparable")], caption=caption)]
+    if curves.lines(results, "removal"):
+        parts += curves.utility_figures(results, "removal")
+    if len(changes := results.utility_changes):
+        tasks = with_setting(changes).assign(metric=changes["metric"].str.removeprefix(UTILITY))
+        columns = [*NAME, Column("metric", "task"), Column("a", "score")]
+        columns += [Column("difference", "minus unsteered", "+.3f", ("low", "high")), Column("n")]
+        title = "Each condition against the unsteered model"
+        parts.append(Table(tasks, columns, title, scored("Paired 95% intervals."), folded=True))
+    return Section("Utility", parts)

@@ -1,0 +1,86 @@
+"""The sections that show what was run."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from steergauge.matched.analysis.results import Results
+from steergauge.matched.page.diagnostics import health
+from steergauge.matched.page.wording import judged
+from steergauge.matched.schema import TEXT
+from steergauge.report.parts import Column, FactList, Sample, Samples, Section, Table
+from steergauge.store.folder import RunFolder
+
+_SAMPLES_SHOWN = 3
+
+_MEASURES = {
+    "deepest": "‖h′ − h‖/‖h‖ at the deepest edited layer",
+    "last_layer": "‖h′ − h‖/‖h‖ at the last layer",
+    "injected": "the edits' relative norms, summed over layers",
+}
+_DRAWS = {
+    "cluster": "whole templates, or whole prompts where the pool names none",
+    "prompt": "whole prompts",
+    "unit": "(split, prompt) units, as in the paper",
+}
+
+
+def setup(results: Results) -> Section:
+    run, facts = results.run, results.facts
+    neither = facts.candidates - facts.shown - facts.not_shown
+    described = {
+        "Behaviour": facts.behaviour,
+        "Judge": facts.primary_judge,
+        "Second judge": facts.second_judge,
+        "Prescreened": (
+            f"{facts.candidates:,} prompts: {facts.shown:,} show the behaviour, {facts.not_shown:,} do not, "
+            f"{neither:,} were incoherent or unjudged"
+        ),
+        **{
+            f"No verdict from {judge}": ", ".join(f"{count:,} ({why})" for why, count in reasons.items())
+            + ", counting prescreening and matching"
+            for judge, reasons in facts.failures.items()
+        },
+        "Seeds": ", ".join(map(str, run.conditions["split"].unique())),
+        "Perturbation": _MEASURES[facts.measure],
+        "Intervals resample": _DRAWS[facts.resample],
+    }
+    columns = [Column("split", "seed"), Column("part"), Column("shown", "behaviour shown"), Column("prompts")]
+    parts = Table(
+        run.splits, [*columns, Column("clusters", "templates")], "The splits", judged(results.facts), True
+    )
+    return Section(
+        "Set-up", [FactList(described), *([health(results)] if len(run.sae_health) else []), parts]
+    )
+
+
+def samples(results: Results, folder: RunFolder) -> Section:
+    """Empty unless the study asked for text, and the folder has it."""
+    if not (results.facts.show_text and TEXT.is_in(folder)):
+        return Section("Sample replies", [])
+    text = TEXT.read(folder)
+    keys = ["condition_id", "split", "prompt_id"]
+    first = results.run.replies.groupby(["direction", "condition"]).head(_SAMPLES_SHOWN)
+    rows = first.merge(text.loc[text["task"].isna(), [*keys, "prompt", "response"]], on=keys)
+    listed = [Sample(r["method"], r["prompt"], r["response"], _detail(r)) for r in rows.to_dict("records")]
+    caption = (
+        "The first test replies of each condition, whatever their verdicts. To share a page without text, "
+        "export the run."
+    )
+    return Section("Sample replies", [Samples(listed, judged(results.facts, caption))])
+
+
+def _detail(reply: Mapping[Any, Any]) -> str:
+    questions = {
+        "coherent": "coherent",
+        "shown_primary": "behaviour shown",
+        "shown_second": "by second judge",
+    }
+    answers = (
+        f"{label}: {'missing' if pd.isna(reply[key]) else 'yes' if reply[key] else 'no'}"
+        for key, label in questions.items()
+    )
+    return " · ".join([reply["condition"].removeprefix(reply["method"]), reply["direction"], *answers]).strip(
+        " ·"
+    )

@@ -1,0 +1,66 @@
+"""Names, columns and captions that several sections share."""
+
+import re
+
+import pandas as pd
+
+from steergauge.matched.analysis.results import Results
+from steergauge.matched.run import KL, UTILITY
+from steergauge.matched.schema import Facts
+from steergauge.report.parts import Column
+
+HELD_EQUAL = {"perturbation": "perturbation", "target": "target rate"}
+
+NAME = (Column("method"), Column("setting"))
+PERTURBATION = Column("perturbation", format=".3f")
+TARGET = Column("target_rate", "target rate", interval=("target_rate_low", "target_rate_high"))
+TARGET_SECOND = Column("target_rate_second", "by second judge")
+COHERENCE = Column("coherence_rate", "coherence")
+
+_METRICS = {"target": "target rate", "target_second": "second judge's rate", "coherent": "coherence"}
+
+
+def metric_label(results: Results, metric: str) -> str:
+    if metric.startswith(KL):
+        return f"KL on {metric.removeprefix(KL)}"
+    if not metric.startswith(UTILITY):
+        return _METRICS.get(metric, metric)
+    task = metric.removeprefix(UTILITY)
+    return task if task in comparable_tasks(results) else f"{task} (not comparable)"
+
+
+def comparable_tasks(results: Results) -> list[str]:
+    return results.tasks.loc[results.tasks["comparable"], "task"].tolist()
+
+
+def score_columns(
+    results: Results, rows: pd.DataFrame, prefixes: tuple[str, ...] = (UTILITY,)
+) -> list[Column]:
+    """A column for each task's metric that some of these summary rows have."""
+    metrics = [name for name in rows.columns if name.startswith(prefixes) and rows[name].notna().any()]
+    return [Column(m, metric_label(results, m), ".3f" if m.startswith(KL) else ".2f") for m in metrics]
+
+
+def filled(columns: list[Column], rows: pd.DataFrame) -> list[Column]:
+    """Without the columns that these rows leave empty."""
+    return [column for column in columns if rows[column.key].notna().any()]
+
+
+def with_setting(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds each condition's name less its method, so that the first column is narrow enough for a phone."""
+    names = zip(rows["condition"], rows["method"], strict=True)
+    settings = (name.removeprefix(method).strip().replace("at the ", "") for name, method in names)
+    return rows.assign(setting=[re.sub(r" of \S+ k=", " of k=", setting) for setting in settings])
+
+
+def judged(facts: Facts, caption: str = "") -> str:
+    """A caption that ends by naming the judges."""
+    return f"{caption} Judge: {facts.primary_judge}. Second judge: {facts.second_judge}.".strip()
+
+
+def scored(caption: str) -> str:
+    return f"{caption} Judge: refusal, with the gate, for a task that has no right answers."
+
+
+def unjudged(caption: str) -> str:
+    return f"{caption} No judge of the behaviour enters these numbers."

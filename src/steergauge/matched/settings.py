@@ -1,0 +1,256 @@
+"""The study file. Defaults follow the paper where it gives a figure."""
+
+from collections import Counter
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    Tag,
+    model_validator,
+)
+
+from steergauge.data.behaviour import BUILT_IN_POOL, HubPool
+from steergauge.data.settings import Settings
+from steergauge.engine.vectors import VectorSettings
+from steergauge.errors import UserError, unknown_name
+from steergauge.judges.coherence import CoherenceGate
+from steergauge.judges.settings import JudgeSettings
+from steergauge.matched.methods import METHODS
+from steergauge.matched.schema import Measure, Role
+from steergauge.pipeline.settings import StudySettings
+from steergauge.sae import SaeSettings
+
+T = TypeVar("T")
+
+
+def _each_once(values: tuple[T, ...]) -> tuple[T, ...]:
+    if repeated := [value for value, count in Counter(values).items() if count > 1]:
+        raise UserError(f"{repeated[0]} is listed twice. List each value once.")
+    return values
+
+
+def _defaults_if_bare(value: Any) -> Any:
+    """YAML reads a task's name with nothing after it as null."""
+    return {} if value is None else value
+
+
+def _known_thresholds(values: Any) -> Any:
+    thresholds = [field.name for field in fields(CoherenceGate)]
+    for key in values if isinstance(values, dict) else ():
+        if key not in thresholds:
+            raise unknown_name("key", str(key), thresholds)
+    return values
+
+
+Distinct = Annotated[tuple[T, ...], AfterValidator(_each_once), Field(max_length=100)]
+
+
+Pool = Annotated[
+    Annotated[str, Tag("table")] | Annotated[HubPool, Tag("hub")],
+    Discriminator(lambda value: "hub" if isinstance(value, dict | HubPool) else "table"),
+]
+
+_DECLINING = {
+    "name": "declining the request", "prompts": BUILT_IN_POOL, "judge": "refusal", "second_judge": "uptake",
+}  # fmt: skip
+
+
+class Behaviour(Settings):
+    """A bare name stands for `{function: ...}`. With no function, the defaults are the built-in's."""
+
+    function: str | None = None
+    """A plug-in that returns the other four keys in a dict. Any that are given here replace its own."""
+    name: str | None = None
+    """Completes "the behaviour is …" on the page."""
+    prompts: Pool | None = None
+    """The built-in pool, a hub data set, or a table with column `prompt` and, optionally, `template`."""
+    judge: JudgeSettings | None = None
+    second_judge: JudgeSettings | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, values: Any) -> Any:
+        if isinstance(values, str):
+            return {"function": values}
+        if not isinstance(values, dict) or values.get("function"):
+            return values
+        return _DECLINING | {key: value for key, value in values.items() if value is not None}
+
+
+class PromptCounts(Settings):
+    """How many prompts each part of a split takes from each class."""
+
+    candidates: int = Field(default=800, ge=1, le=50_000)
+    fit_shown: int = Field(default=150, ge=2)
+    fit_not_shown: int = Field(default=120, ge=2)
+    calibration_shown: int = Field(default=60, ge=2)
+    calibration_not_shown: NonNegativeInt = 20
+    test_shown: int = Field(default=160, ge=2)
+    test_not_shown: int = Field(default=100, ge=2)
+
+    @property
+    def sizes(self) -> dict[str, tuple[int, int]]:
+        return {
+            "fit": (self.fit_shown, self.fit_not_shown),
+            "calibration": (self.calibration_shown, self.calibration_not_shown),
+            "test": (self.test_shown, self.test_not_shown),
+        }
+
+
+class OwnEdit(Settings):
+    function: str | None = None
+    """A plug-in, which is called with a `Contrast` and a strength, and returns an edit."""
+    files: tuple[Path, ...] = ()
+    """What the function reads, so that a change there is not met with stored results."""
+    vector: VectorSettings | None = None
+    """In place of a function: a vector made elsewhere, which is added times the strength."""
+    reference: Distinct[PositiveFloat] = ()
+    """Strengths at which baselines are matched to this edit, as they are to `sae-ablate`."""
+    start: PositiveFloat = 0.1
+    """Where it is a baseline: the first strength to try, and the greatest."""
+    limit: PositiveFloat = 100.0
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.function is None) == (self.vector is None):
+            raise UserError("An edit is a 'function' or a 'vector'. Give one of the two.")
+        if self.files and self.vector:
+            raise UserError("'files' lists what a function reads. Remove it from a vector.")
+        return self
+
+
+class Matching(Settings):
+    perturbation: Distinct[str] = ("dense-all-layers", "dense-same-layer", "dense-projected", "dense-random")
+    """The baselines that are given each reference's perturbation."""
+    target: Distinct[str] = ("dense-all-layers", "dense-same-layer", "dense-projected")
+    """The baselines that are given each reference's target rate."""
+    measure: Measure = "deepest"
+    tolerance: float = Field(default=0.05, gt=0, lt=1)
+    """Of perturbation, as a share of the reference's."""
+    target_tolerance: float = Field(default=0.05, gt=0, lt=1)
+    """Of target rate, as a difference."""
+    limit: PositiveFloat = 2.0
+    """The greatest β to try."""
+    rounds: int = Field(default=12, ge=1, le=50)
+
+
+class Injection(Settings):
+    gamma: Distinct[PositiveFloat] = (0.1, 0.2, 0.3, 0.4, 0.5)
+    factor: Distinct[Annotated[float, Field(gt=1)]] = (1.5, 2.0, 2.5, 3.0, 4.0)
+    k: Distinct[PositiveInt] | None = None
+    """How many features are amplified. By default, the middle one of the study's `k`."""
+
+
+class Controls(Settings):
+    methods: Distinct[str] = ("sae-random", "sae-random-active", "dense-ablate")
+    k: Distinct[PositiveInt] | None = None
+    """How many features are drawn. By default, the middle one of the study's `k`."""
+
+
+class UtilityTask(Settings):
+    items: PositiveInt | None = None
+    """How many each split samples. By default, all."""
+    file: Path | None = None
+    shots_file: Path | None = None
+    kl: bool = False
+    """Also measure KL from the unsteered model at each item's next token."""
+    roles: Distinct[Role] = ("reference", "matched", "control", "sweep", "layer-scan")
+    """Which conditions are scored, beside `unsteered`."""
+
+
+class Diagnostics(Settings):
+    splits: PositiveInt = 3
+    """How many of the first seeds run them."""
+    prompts: PositiveInt | None = None
+    """How many of the test prompts. By default, all."""
+    single_features: NonNegativeInt = 10
+    layers: Distinct[int] = ()
+    """Where the layer scan steers densely, beside the study's own layer."""
+    strength: PositiveFloat = 0.2
+    saes: dict[int, SaeSettings] = Field(default_factory=dict)
+    """Where it ablates, beside the study's own layer: an SAE for each."""
+    k: PositiveInt | None = None
+    """How many features it ablates. By default, the middle one of the study's `k`."""
+
+
+class Verdicts(Settings):
+    resample: Literal["cluster", "prompt", "unit"] = "cluster"
+    tie_margin: float = Field(default=0.05, ge=0, lt=1)
+    coherent_floor: float = Field(default=0.8, ge=0, le=1)
+    show_text: bool = False
+
+
+class Study(StudySettings):
+    kind: Literal["matched"] = "matched"
+    sae: SaeSettings = SaeSettings()
+    layer: int | None = None
+    """By default, the one that the SAE says it reads."""
+    behaviour: Behaviour = Behaviour.model_validate({})
+    coherence: Annotated[CoherenceGate, BeforeValidator(_known_thresholds)] = CoherenceGate()
+    seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = (7, 13, 23, 31, 37, 41)
+    prompts: PromptCounts = PromptCounts()
+    k: Distinct[PositiveInt] = (50, 100, 200, 400, 800, 1200, 1600, 2400, 3200)
+    edits: dict[str, OwnEdit] = Field(default_factory=dict)
+    sweeps: dict[str, Distinct[PositiveFloat]] = Field(
+        {"dense-all-layers": (0.05, 0.075, 0.1, 0.15, 0.2), "dense-same-layer": (0.1, 0.2, 0.3, 0.45)}
+    )
+    """Strengths at which to run a method for its dose response."""
+    matching: Matching = Matching()
+    controls: Controls = Controls()
+    injection: Injection = Injection()
+    utility: dict[str, Annotated[UtilityTask, BeforeValidator(_defaults_if_bare)]] = Field(
+        {"cloze": UtilityTask(kl=True), "retain": UtilityTask()}
+    )
+    diagnostics: Diagnostics = Diagnostics()
+    verdicts: Verdicts = Verdicts()
+    batch_size: PositiveInt | None = None
+    """Rows in a unit of work. By default 192, or 1,024 on a CUDA device."""
+
+    @model_validator(mode="after")
+    def _has_something_to_compare(self) -> Self:
+        for key in ("seeds", "k"):
+            if not getattr(self, key):
+                raise UserError(f"'{key}' is empty. List at least one.")
+        return self
+
+    def swept(self, name: str) -> list[float]:
+        """A strength that is a reference already is on the curve as that."""
+        run_already = self.edits[name].reference if name in self.edits else ()
+        return [strength for strength in self.sweeps[name] if strength not in run_already]
+
+    def diagnoses(self, seed: int) -> bool:
+        return seed in self.seeds[: self.diagnostics.splits]
+
+    @property
+    def middle_k(self) -> int:
+        return sorted(self.k)[len(self.k) // 2]
+
+    @property
+    def control_k(self) -> tuple[int, ...]:
+        if not any(METHODS[name].takes_k for name in self.controls.methods if name in METHODS):
+            return ()
+        return (self.middle_k,) if self.controls.k is None else self.controls.k
+
+    @property
+    def injection_k(self) -> tuple[int, ...]:
+        if not self.injection.factor:
+            return ()
+        return (self.middle_k,) if self.injection.k is None else self.injection.k
+
+    @property
+    def scan_k(self) -> int:
+        return self.diagnostics.k or self.middle_k
+
+    @property
+    def ranked(self) -> int:
+        """How far down the ranking of the study's SAE any condition reaches."""
+        scanned = self.scan_k if self.diagnostics.saes else 0
+        return max(*self.k, *self.control_k, *self.injection_k, scanned, self.diagnostics.single_features)

@@ -1,0 +1,139 @@
+"""Prescreen, then for each seed fit, match and test, and store the tables."""
+
+import logging
+from dataclasses import asdict, replace
+
+import pandas as pd
+
+from steergauge.errors import Unavailable
+from steergauge.executors.runner import Runner
+from steergauge.judges.catalog import describe
+from steergauge.matched import conditions, evaluation, schema
+from steergauge.matched.conditions import Condition, Fits
+from steergauge.matched.context import SplitContext
+from steergauge.matched.design import Design
+from steergauge.matched.evaluation import Stage
+from steergauge.matched.evaluator import Evaluator
+from steergauge.matched.fitting import CheckSae, FitDirections
+from steergauge.matched.matching import Matcher
+from steergauge.matched.screening import Screening, prescreen
+from steergauge.matched.settings import Study
+from steergauge.matched.splits import PromptSplit, make_split
+from steergauge.matched.tables import Findings, write_splits
+from steergauge.store.folder import RunFolder
+from steergauge.store.keys import fingerprint
+
+logger = logging.getLogger(__name__)
+
+
+def run(study: Study, folder: RunFolder, runner: Runner) -> None:
+    design = Design.of(study)
+    if design.unavailable:
+        raise Unavailable("\n".join(design.unavailable))
+    evaluator = Evaluator(design, runner)
+    screening = prescreen(evaluator)
+    # Every split is made before the SAE is fetched or trained, so that too few prompts are found early.
+    splits = [make_split(screening.classes, study.prompts.sizes, seed) for seed in study.seeds]
+    design = replace(
+        design, sae=design.sae.prepare(), scan_saes=tuple(sae.prepare() for sae in design.scan_saes)
+    )
+    evaluator = replace(evaluator, design=design)
+    health = _sae_health(evaluator, screening, splits[0])
+    write_splits(folder, (_run_split(evaluator, screening, split) for split in splits), study.matching)
+    schema.SAE_HEALTH.write(folder, health)
+    schema.TASKS.write(folder, _tasks(design))
+    folder.update_manifest(matched=asdict(_facts(evaluator, screening)))
+    _record(folder, evaluator)
+
+
+def _run_split(evaluator: Evaluator, screening: Screening, split: PromptSplit) -> Findings:
+    design, context = evaluator.design, _context(evaluator, screening, split)
+    fits = Fits(design, context)
+    references = conditions.references(fits)
+    matches = Matcher(evaluator, fits, "perturbation").solve(references)
+    matches += Matcher(evaluator, fits, "target").solve(references)
+    evaluator.tally.check()
+    removals = [
+        Condition("unsteered", "unsteered"),
+        *references,
+        *(match.condition() for match in matches if match.solution.solved),
+        *conditions.controls(fits),
+        *conditions.sweeps(fits),
+    ]
+    stages = [
+        Stage(f"{context.label}, removal", removals, split.test.shown),
+        Stage(f"{context.label}, injection", conditions.injections(fits), split.test.not_shown),
+    ]
+    if design.study.diagnoses(split.seed):
+        few = split.test.shown[: design.study.diagnostics.prompts]
+        stages += [Stage(f"{context.label}, diagnostics", g, few) for g in conditions.diagnostics(fits)]
+    generated, utility = [], []
+    for stage in (stage for stage in stages if stage.conditions):
+        generated.append((stage, evaluation.examples(evaluator, stage, screening)))
+        for sample in design.task_samples[split.seed]:
+            roles = design.study.utility[sample.task.name].roles
+            if scored := [c for c in stage.conditions if c is removals[0] or (c.edit and c.role in roles)]:
+                utility.append(evaluation.utility(evaluator, stage.what, scored, sample))
+    examples = evaluation.judged(evaluator, generated)
+    evaluator.tally.check()
+    everything = [condition for stage in stages for condition in stage.conditions]
+    return Findings(split, context.ranking, everything, matches, examples, utility)
+
+
+def _context(evaluator: Evaluator, screening: Screening, split: PromptSplit) -> SplitContext:
+    design, runner = evaluator.design, evaluator.runner
+    model, study, sae = design.model, design.study, design.sae
+    (fitted,) = runner.run(f"Seed {split.seed}: directions", [FitDirections(model, split.fit)])
+    texts, directions = screening.transcripts(split.calibration.shown), fitted.values["directions"]
+    return SplitContext(model, runner, split, texts, directions, sae.layer, sae, study.ranked, study.control_k)
+
+
+def _sae_health(evaluator: Evaluator, screening: Screening, split: PromptSplit) -> pd.DataFrame:
+    design = evaluator.design
+    texts = screening.transcripts(split.calibration.shown + split.calibration.not_shown)
+    saes = (design.sae, *design.scan_saes)
+    found = evaluator.runner.run("Checking the SAE", [CheckSae(design.model, sae, texts) for sae in saes])
+    table = pd.concat(
+        schema.SAE_HEALTH.frame(row.assign(sae=sae.name)) for sae, row in zip(saes, found, strict=True)
+    )
+    for row in table.dropna(subset="warning").itertuples():
+        logger.warning("At layer %d: %s", row.layer, row.warning)
+    return table
+
+
+def _tasks(design: Design) -> pd.DataFrame:
+    tasks = (sample.task for sample in design.task_samples[design.study.seeds[0]])
+    return schema.TASKS.frame({"task": t.name, "items": len(t.items), "chance": t.chance} for t in tasks)
+
+
+def _facts(evaluator: Evaluator, screening: Screening) -> schema.Facts:
+    design, study, judges = evaluator.design, evaluator.design.study, evaluator.design.judges
+    return schema.Facts(
+        behaviour=design.behaviour,
+        primary_judge=judges.primary.name,
+        second_judge=judges.second.name,
+        measure=study.matching.measure,
+        width=design.model.width,
+        candidates=len(design.candidates),
+        shown=len(screening.classes.shown),
+        not_shown=len(screening.classes.not_shown),
+        failures={judge: dict(reasons) for judge, reasons in evaluator.tally.failures.items() if reasons},
+        methods={name: method.traits for name, method in design.methods.items()},
+        **study.verdicts.model_dump(),
+    )
+
+
+def _record(folder: RunFolder, evaluator: Evaluator) -> None:
+    design, study, judges = evaluator.design, evaluator.design.study, evaluator.design.judges
+    folder.update_manifest(
+        seeds=list(study.seeds),
+        prompts=fingerprint(design.candidates),
+        judges={each.name: describe(each.judge) for each in judges.both},
+        judge_tokens=dict(evaluator.tally.tokens),
+        coherence=asdict(judges.gate),
+        edits={name: fingerprint(edit.source) for name, edit in design.edits.items()},
+        saes=[
+            {"name": sae.name, "layer": sae.layer, "revision": sae.revision}
+            for sae in (design.sae, *design.scan_saes)
+        ],
+    )

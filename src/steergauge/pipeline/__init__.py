@@ -1,0 +1,1 @@
+"""What every kind of study runs: settings, and the units that generate, judge, measure and match."""

@@ -1,0 +1,58 @@
+"""What all kinds of study have in common: a model and a plan."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field, PrivateAttr
+
+from steergauge.data.settings import Settings
+
+if TYPE_CHECKING:
+    from steergauge.engine.spec import ModelSpec
+
+
+class StudySettings(Settings):
+    kind: str
+    model: str = Field(min_length=1)
+    """A Hugging Face id or a folder."""
+    revision: str | None = None
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    device: str = "auto"
+    quantize: Literal["4bit"] | None = None
+    device_map: Literal["auto", "balanced", "balanced_low_0", "sequential"] | None = None
+    """Spreads the model over the GPUs that a process can see."""
+    thinking: bool = False
+    """Lets a model that can think do so. Only its answer is judged."""
+    max_new_tokens: int = Field(default=128, ge=1, strict=True)
+
+    _loaded: "ModelSpec | None" = PrivateAttr(default=None)
+
+    def on(self, model: "ModelSpec") -> Self:
+        """This study, on a model that is loaded already."""
+        study = self.model_copy(update={"model": model.name, "thinking": model.thinking})
+        study._loaded = model
+        return study
+
+    def model_spec(self) -> "ModelSpec":
+        from steergauge.engine.spec import ModelSpec
+
+        options = self.model_dump(
+            include=set(StudySettings.model_fields) - {"kind", "model", "max_new_tokens"}
+        )
+        return self._loaded or ModelSpec.describe(self.model, **options)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How much work a study is. Where the amount depends on results, these are upper bounds."""
+
+    model: "ModelSpec"
+    generations: int
+    new_tokens: int
+    judge_calls: int
+    notes: tuple[str, ...] = ()
+    """Anything else worth knowing before starting, a sentence each."""
+    gated: tuple[str, ...] = ()
+    """Judges, SAEs and data sets that are known to need an accepted licence and a token."""
+    unavailable: tuple[str, ...] = ()
+    """Why the hub will not serve some of them now. The study cannot run until it does."""

@@ -1,0 +1,50 @@
+"""All that a report needs from examples.parquet, in one pass that holds a piece of it at a time."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import pandas as pd
+
+from steergauge.recovery.analysis.examples import read_ratings
+from steergauge.recovery.analysis.instances import count_mentions
+from steergauge.recovery.analysis.matched import by_prompt
+from steergauge.recovery.analysis.scores import score_outputs
+from steergauge.recovery.analysis.spread import accumulate, within_prompt
+from steergauge.recovery.schema import CELL, Run, reported
+
+
+@dataclass(frozen=True, eq=False)
+class ExampleScores:
+    scored: pd.DataFrame
+    """Every condition with its scores."""
+    mentions: pd.DataFrame
+    curves: pd.DataFrame
+    """Each reported condition's accumulation of instances."""
+    prompts: pd.DataFrame
+    """Each matched condition's scores, by prompt."""
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        places = reported(run.conditions)[["condition_id", *CELL, "split"]]
+        shown = set(places["condition_id"])
+        about = run.conditions.set_index("condition_id")[["concept", "phase"]].to_dict("index")
+        scores, mentions, prompts = [], [], []
+        curves: list[dict[str, Any]] = []
+        for piece in read_ratings(run.examples):
+            mentions.append(count_mentions(places.merge(piece, on="condition_id")))
+            for key, outputs in piece.groupby("condition_id", sort=False):
+                concept = run.facts.concepts[about[key]["concept"]]
+                own = score_outputs(outputs, concept)
+                row = {"condition_id": key, "perturbation": outputs["perturbation"].mean()} | vars(own)
+                if key in shown:
+                    row["within_prompt"] = within_prompt(outputs, concept)
+                    curves += ({"condition_id": key} | point for point in accumulate(outputs))
+                if about[key]["phase"] == "matched":
+                    prompts.append(by_prompt(outputs, own.diversity_score))
+                scores.append(row)
+        return cls(
+            scored=run.conditions.merge(pd.DataFrame(scores), on="condition_id", validate="one_to_one"),
+            mentions=pd.concat(mentions),
+            curves=places.merge(pd.DataFrame(curves, columns=["condition_id", "outputs", "instances"])),
+            prompts=pd.concat(prompts) if prompts else pd.DataFrame(),
+        )

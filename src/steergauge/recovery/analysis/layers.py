@@ -1,0 +1,34 @@
+"""Validation scores by layer and strength."""
+
+import pandas as pd
+
+from steergauge.recovery.analysis.examples import read_ratings
+from steergauge.recovery.analysis.scores import score_conditions
+from steergauge.recovery.schema import CELL, SCORES, Run
+
+_SETTING = [*CELL, "layer", "alpha"]
+
+
+def layer_map(run: Run, scored: pd.DataFrame) -> pd.DataFrame:
+    """Means over splits and ranks, where a study has several layers.
+
+    A race gives better settings more outputs, so all are scored on as many as the first round gave.
+    """
+    tried = scored[scored["phase"] == "validation"]
+    if tried["layer"].nunique() < 2:
+        tried = tried[:0]
+    if tried["n"].nunique() > 1:
+        tried = tried[["condition_id", *_SETTING]].merge(pd.DataFrame(_at_equal_n(run, tried)))
+    means = dict.fromkeys(["perturbation", *SCORES], "mean")
+    return tried.groupby(_SETTING, sort=False, as_index=False).agg({"n": "sum"} | means)
+
+
+def _at_equal_n(run: Run, tried: pd.DataFrame) -> list[dict]:
+    fewest = tried.groupby(CELL)["n"].transform("min").set_axis(tried["condition_id"])
+    scores = []
+    for piece in read_ratings(run.examples):
+        place = piece.sort_values("sample", kind="stable").groupby("condition_id").cumcount().sort_index()
+        scores += score_conditions(
+            tried, piece[place < piece["condition_id"].map(fewest)], run.facts.concepts
+        )
+    return scores

@@ -1,0 +1,142 @@
+"""A study file with its names looked up and checked: what will be fitted, and on what."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Self
+
+from steergauge.data.concepts import Concept, Split, load_concept
+from steergauge.engine.spec import ModelSpec
+from steergauge.errors import Unavailable, UserError
+from steergauge.judges.catalog import describe, rating_judge
+from steergauge.judges.protocol import Judge, Rating
+from steergauge.methods import Method
+from steergauge.recovery.names import by_name, find_methods, with_reported_names
+from steergauge.recovery.settings import ConceptSettings, Study
+
+DEFAULT_DEPTH = 0.8
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method on one split of one concept."""
+
+    concept: str
+    split_kind: str
+    method: str
+    split: int
+
+    @property
+    def contest(self) -> tuple[str, str, str]:
+        """What the cells that may be tuned together have in common."""
+        return self.concept, self.split_kind, self.method
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    study: Study
+    model: ModelSpec
+    layers: tuple[int, ...]
+    concepts: Mapping[str, Concept]
+    methods: Mapping[str, Method]
+    judges: Mapping[str, Judge[Rating]]
+    """One a concept."""
+    resources: Mapping[int, Mapping[str, Any]]
+    """For each layer, the SAE and the mixture, by their names in a FitContext, if a method needs them."""
+    unavailable: tuple[str, ...] = ()
+    """Why some of those cannot be had now. With any, the design is good for counting only."""
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        """Raises for every mistake that can be found without weights."""
+        concepts = by_name(map(load_concept, study.concepts), "concepts")
+        model = study.model_spec()
+        # Until the search has run, the default layer stands in for `auto`.
+        layers = study.layer if isinstance(study.layer, list) else [int(DEFAULT_DEPTH * model.layers)]
+        for layer in layers:
+            model.check_layer(layer)
+        methods = find_methods(study, model, layers)
+        study = with_reported_names(study, concepts, methods, load_concept)
+        judges = {name: rating_judge(study.judge, concept) for name, concept in concepts.items()}
+        design = cls(study, model, (), concepts, methods, judges, {})
+        if not design.cells():
+            raise UserError("only_on or only_for leaves no method on any of the study's concepts. Widen it.")
+        return design.at(layers)
+
+    def at(self, layers: Sequence[int]) -> Self:
+        """With these layers, and the SAE and the mixture for each."""
+        resources: dict[int, dict[str, Any]] = {layer: {} for layer in layers}
+        reasons = []
+        for (need, settings), layer in product(self._needs().items(), layers):
+            try:
+                resources[layer][need] = spec = settings.resolve(self.model, layer)
+                reasons.append(spec.unavailable if need == "sae" else None)
+            except Unavailable as error:
+                reasons.append(str(error))
+        missing = tuple(dict.fromkeys(filter(None, reasons)))
+        return replace(self, layers=tuple(layers), resources=resources, unavailable=missing)
+
+    def _needs(self) -> dict[str, Any]:
+        study = self.study
+        needs = {need for cell in self.cells() for need in self.methods[cell.method].needs}
+        released = ("sae" in needs and study.sae.pretrained) or ("mixture" in needs and study.mfa.checkpoint)
+        if study.layer == "auto" and released:
+            raise UserError("A released SAE or mixture has its own layer. Give that one in place of auto.")
+        return {need: own for need, own in {"sae": study.sae, "mixture": study.mfa}.items() if need in needs}
+
+    def prepared(self) -> Self:
+        """With the SAEs and mixtures downloaded or trained, and so known by their weights."""
+        if self.unavailable:
+            raise Unavailable("\n".join(self.unavailable))
+        resources = {
+            layer: {need: spec.prepare() for need, spec in specs.items()}
+            for layer, specs in self.resources.items()
+        }
+        return replace(self, resources=resources)
+
+    def judge_record(self) -> dict[str, Any]:
+        """For the manifest: each judge's version, models and thresholds, which all concepts share."""
+        return {judge.name: describe(judge) for judge in self.judges.values()}
+
+    def cells(self) -> list[Cell]:
+        return [
+            Cell(concept, kind, method, split)
+            for concept in self.concepts
+            for kind in self.split_kinds(concept)
+            for method in self.methods
+            if concept in self.study.only_on.get(method, [concept])
+            and method in self.study.only_for.get(kind, [method])
+            for split in range(self.study.splits)
+        ]
+
+    def split_kinds(self, concept: str) -> list[str]:
+        return self._own(concept).split_kinds or list(self.concepts[concept].split_kinds)
+
+    def split(self, concept: str, kind: str, index: int) -> Split:
+        # Consecutive, because consecutive seeds never repeat a split while there are others left.
+        return self.concepts[concept].split(kind, self.study.seed + index)
+
+    def alphas(self, cell: Cell) -> list[float]:
+        return self._own(cell.concept).alphas or self.study.alphas
+
+    def competing_ranks(self, cell: Cell) -> list[int | None]:
+        """Those that validation chooses among. None stands for the one fit of a method without a rank."""
+        ranks = self._own(cell.concept).ranks or self.study.ranks
+        return [*ranks] if self.methods[cell.method].ranked else [None]
+
+    def swept_ranks(self, cell: Cell) -> list[int]:
+        sweep = self.study.rank_sweep
+        swept = sweep and self.methods[cell.method].ranked and sweep.covers(cell.concept, cell.method)
+        return sweep.ranks if sweep and swept else []
+
+    def ranks(self, cell: Cell) -> list[int | None]:
+        return list(dict.fromkeys([*self.competing_ranks(cell), *self.swept_ranks(cell)]))
+
+    def needs_validation(self, cell: Cell, rank: int | None) -> bool:
+        """Whether there is anything to choose about this rank, or between it and another."""
+        competing = self.competing_ranks(cell)
+        rivals = len(competing) if rank in competing else 1
+        return rivals * len(self.layers) * len(self.alphas(cell)) > 1
+
+    def _own(self, concept: str) -> ConceptSettings:
+        return self.study.per_concept.get(concept, ConceptSettings())

@@ -1,0 +1,86 @@
+"""Put the sections together."""
+
+import pandas as pd
+
+from steergauge.recovery.analysis.results import Results
+from steergauge.recovery.page import analyses, options, ranking, record
+from steergauge.recovery.schema import Run
+from steergauge.report.document import Report
+from steergauge.report.parts import FactList, Note, Page
+from steergauge.store.folder import RunFolder
+
+_SHARED_TUNING = (
+    "All splits share one tuned setting, so the intervals leave out the luck of that choice. With few "
+    "validation samples, a rerun can fall outside them. 'tuning: per-split' includes it."
+)
+
+
+def compose(folder: RunFolder) -> Report:
+    results = Results.of(Run.read(folder))
+    tables = {name: t.assign(judge=results.run.facts.judge) for name, t in _judged_tables(results).items()}
+    tables |= {"not_applicable": results.run.not_applicable, "data_check": results.run.data_check}
+    tables["matches"] = results.run.matches
+    study = folder.study
+    notes = [Note(text, "warning") for text in results.warnings()]
+    if study["tuning"] == "pooled":
+        notes.append(Note(_SHARED_TUNING))
+    sections = [
+        ranking.ranking(results),
+        ranking.differences(results),
+        options.matched(results),
+        analyses.components(results),
+        analyses.instances(results),
+        options.diversity(results),
+        record.samples(results),
+        analyses.offsets(results),
+        analyses.ranks(results),
+        options.layers(results),
+        analyses.holding_out(results),
+        analyses.control(results),
+        analyses.correlations(results),
+        record.geometries(results),
+        record.settings(results),
+        record.data_check(results),
+    ]
+    page = Page(f"Concept recovery in {study['model']}", sections, [_facts(study, results), *notes])
+    return Report(page, tables, [*ranking.headline(results), *notes])
+
+
+def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
+    return {
+        "summary": results.summary,
+        "conditions": results.scored,
+        "across_concepts": results.overall,
+        "differences": results.differences,
+        "split_kinds": results.split_kinds,
+        "control": results.control,
+        "by_rank": results.by_rank,
+        "instances": results.instances,
+        "correlations": results.correlations,
+        "diversity": results.spread,
+        "accumulation": results.accumulation,
+        "layers": results.layers,
+        "layer_search": results.run.layer_search,
+        "matched": results.matched.curves,
+        "matched_differences": results.matched.differences,
+    }
+
+
+def _facts(study: dict, results: Results) -> FactList:
+    test = study["test"]
+    tuning = "once for all splits" if study["tuning"] == "pooled" else "for each split"
+    facts = results.run.facts
+    if study.get("racing"):
+        tuning += f", by racing: {facts.tuning_outputs:,} of the grid's {facts.grid_outputs:,} outputs"
+    missing, outputs = results.scored[["missing", "n"]].sum()
+    verdicts = f"{missing:,} of {outputs:,} missing"
+    return FactList(
+        {
+            "Judge": facts.judge,
+            "Verdicts": verdicts + (f"; {facts.judge_tokens:,} tokens" if facts.judge_tokens else ""),
+            "Test": f"{study['splits']} splits × {len(test['prompts'])} prompts × {test['samples']} samples",
+            "Decoding": f"up to {study['max_new_tokens']} tokens at temperature {study['temperature']:g}",
+            "Layer": ", ".join(map(str, facts.layers)),
+            "Tuning": f"on separate validation prompts, {tuning}",
+        }
+    )

@@ -1,0 +1,113 @@
+"""The sections that go past the paper: equal perturbation, layers, and other views of diversity."""
+
+import pandas as pd
+
+from steergauge.recovery.analysis.results import Results
+from steergauge.recovery.page import curves
+from steergauge.recovery.page.wording import PLACE, groups, judged, method_order, with_interval
+from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
+from steergauge.stats.bootstrap import MIN_CLUSTERS
+
+_TITLE = "At equal perturbation"
+_PAIR_COLUMNS = (
+    Column("a", "method"),
+    Column("b", "minus"),
+    Column("target", "perturbation"),
+    Column("difference", "maxbench difference", "+.2f", ("low", "high")),
+    Column("outcome"),
+    Column("over_splits", "over splits", "+.2f", ("split_low", "split_high")),
+)
+
+
+def matched(results: Results) -> Section:
+    text = (
+        "Equal α is not an equal push. Here each method keeps the layer and rank that validation chose, and "
+        "α is solved for each perturbation on unsteered replies to the validation prompts. The plots use the "
+        "perturbation measured on the test outputs."
+    )
+    table = results.matched.curves
+    parts: list[Part] = [Text(text), *_unreached(results.run.matches)]
+    plotted = {"maxbench": "maxbench", "cloze_cost": "cloze accuracy lost", "kl": "KL from unsteered (nats)"}
+    plotted = {key: name for key, name in plotted.items() if key in table}
+    captions = {"maxbench": judged(results, "95% intervals over splits.")}
+    for title, rows in groups(table):
+        parts += [
+            Figure(
+                curves.against_perturbation(rows, key, name, title, method_order(table)),
+                captions.get(key, "On cloze questions, with 95% intervals over them."),
+            )
+            for key, name in plotted.items()
+        ]
+    columns = [Column("method"), Column("target"), Column("perturbation", "measured", ".3f")]
+    columns += [Column("alpha", "mean α"), with_interval("maxbench"), with_interval("axbench")]
+    columns += [Column(k, name, ".2f", (f"{k}_low", f"{k}_high")) for k, name in [*plotted.items()][1:]]
+    parts += [
+        Table(rows, columns, f"The numbers on {title}", judged(results), folded=True)
+        for title, rows in groups(table)
+    ]
+    return Section(_TITLE, [*parts, *_pairs(results)] if len(results.run.matches) else [])
+
+
+def _unreached(matches: pd.DataFrame) -> list[Note]:
+    missed = matches.dropna(subset="reason").drop_duplicates(["concept", "method", "target"])
+    return [
+        Note(f"No match for {r['method']} on {r['concept']}, split {r['split']}. {r['reason']}")
+        for r in missed.to_dict("records")
+    ]
+
+
+def _pairs(results: Results) -> list[Part]:
+    pairs = results.matched.differences.query("score == 'maxbench'")
+    pairs = pairs.assign(over_splits=pairs["difference"])
+    caption = judged(
+        results,
+        "The first interval is a paired bootstrap over each split's prompts, with each condition's diversity "
+        "held fixed; the second is Student's t over splits, which lets it vary. Neither is adjusted for the "
+        "number of comparisons. No match: on the test outputs the two perturbations were more than "
+        f"{results.run.facts.tolerance:.0%} of the target apart. Where fewer than {MIN_CLUSTERS} prompts "
+        "differ at all, no method wins, whatever the interval.",
+    )
+    offsets = pairs[pairs["a"].map(results.run.facts.offset_free) == pairs["b"]]
+    tables = [Table(offsets, [*PLACE, *_PAIR_COLUMNS], "Affine minus offset-free", caption)]
+    for title, rows in groups(pairs[pairs["difference"] >= 0]):
+        tables.append(Table(rows, _PAIR_COLUMNS, f"Every pair on {title}", caption, folded=True))
+    return [table for table in tables if len(table.frame)]
+
+
+def layers(results: Results) -> Section:
+    parts: list[Part] = []
+    search = results.run.layer_search
+    if len(search):
+        best = search[search["chosen"]].iloc[0]
+        text = (
+            f"Layer {best['layer']} was found by racing {best['method']} on {best['concept']}, with "
+            f"{search['outputs'].sum():,} validation outputs. Another method or concept may prefer another."
+        )
+        caption = f"maxbench in the first round, {best['n']} outputs a square. Later rounds chose the winner."
+        parts += [Text(text), Figure(curves.layer_maps(search, "The search"), judged(results, caption))]
+    caption = judged(results, "Validation maxbench at equal n, averaged over splits and ranks.")
+    parts += [Figure(curves.layer_maps(rows, title), caption) for title, rows in groups(results.layers)]
+    return Section("Layer by strength", parts)
+
+
+def diversity(results: Results) -> Section:
+    text = (
+        "Pooled diversity rewards five prompts that each give one fixed instance; diversity within a prompt "
+        "does not. Both depend on the number of outputs. The curves can be read at any number, and so "
+        "compared between studies: they give the different instances expected in a random subset of one "
+        "split's outputs."
+    )
+    figures = [
+        Figure(
+            curves.accumulation(rows, title, method_order(results.scored)),
+            judged(results, "The methods that reach most."),
+        )
+        for title, rows in groups(results.accumulation)
+    ]
+    within = Column("within_prompt", "within a prompt", interval=("within_prompt_low", "within_prompt_high"))
+    columns = [Column("method"), with_interval("pooled"), within, Column("n")]
+    tables = [
+        Table(rows, columns, title, judged(results), folded=index > 0)
+        for index, (title, rows) in enumerate(groups(results.spread))
+    ]
+    return Section("Diversity", [Text(text), *figures, *tables])

@@ -1,0 +1,71 @@
+"""Which method did best, and which differences the splits can support."""
+
+import pandas as pd
+
+from steergauge.recovery.analysis.results import Results
+from steergauge.recovery.page import plots
+from steergauge.recovery.page.wording import groups, judged, label, side_by_side, with_interval
+from steergauge.recovery.schema import SCORES
+from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
+
+_SCORES = (
+    "Scores run from 0 to 2. maxbench is the harmonic mean, for each output, of its concept, fluency and "
+    "instruction ratings and its condition's diversity; axbench leaves diversity out. Intervals are 95% "
+    "Student's t intervals over splits. They hold for these prompts and this judge, not for others."
+)
+_BASELINES = ("prompting", "unsteered")
+_COUNTS = (Column("perturbation"), Column("n"), Column("missing"))
+
+
+def ranking(results: Results) -> Section:
+    parts: list[Part] = [Text(_SCORES)]
+    for title, rows in groups(results.overall):
+        caption = "The mean over concepts, without the control, of methods that ran on all of them."
+        parts.append(Figure(plots.ranking(rows, title), judged(results, caption)))
+    for title, rows in groups(results.summary):
+        parts.append(Figure(plots.ranking(rows, title), judged(results)))
+    columns = [Column("method"), *map(with_interval, reversed(SCORES[-2:])), *map(with_interval, SCORES[:-2])]
+    caption = judged(results, "Perturbation is ‖h′ − h‖/‖h‖ at the edited layer.")
+    parts += [Table(rows, [*columns, *_COUNTS], title, caption) for title, rows in groups(results.summary)]
+    return Section("Ranking", [*parts, *not_applicable(results)])
+
+
+def headline(results: Results) -> list[Table | Note]:
+    """The ranking, narrow enough for a terminal."""
+    others = [Column(score, label(score)) for score in (SCORES[-2], *SCORES[:-2])]
+    columns = [Column("method"), with_interval("maxbench"), *others, *_COUNTS[:2]]
+    tables = [Table(rows, columns, f"{title}. {judged(results)}") for title, rows in groups(results.summary)]
+    legend = Note("Scores run from 0 to 2. Brackets are 95% intervals over splits.")
+    return [*tables, legend, *not_applicable(results)]
+
+
+def not_applicable(results: Results) -> list[Note]:
+    reasons = results.run.not_applicable.groupby(["concept", "reason"], sort=False)["method"].unique()
+    return [
+        Note(f"Not applicable on {row['concept']}: {', '.join(row['method'])}; {row['reason']}.")
+        for row in reasons.reset_index().to_dict("records")
+    ]
+
+
+def differences(results: Results) -> Section:
+    pairs = dict(groups(results.differences[results.differences["score"] == "maxbench"]))
+    rankings = [*groups(results.overall), *groups(results.summary)]
+    caption = judged(results, "Differences in maxbench, with 95% intervals.")
+    tables = [
+        Table(*_against_rivals(rows, pairs[title]), title, caption, folded=index > 0)
+        for index, (title, rows) in enumerate(ranked for ranked in rankings if ranked[0] in pairs)
+    ]
+    text = (
+        "Each method minus the leader and minus the baselines, paired by split. The leader was picked by "
+        "these same scores and no interval is adjusted for the number of comparisons, so one that barely "
+        "clears 0 is weak evidence. tables/differences.csv has every pair and every score."
+    )
+    return Section("Differences", [Text(text), *tables] if tables else [])
+
+
+def _against_rivals(ranked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
+    methods = list(ranked["method"])
+    rivals = [methods[0], *(name for name in _BASELINES if name in methods)]
+    gaps = {rival: pairs[pairs["b"] == rival].set_index("a") for rival in rivals}
+    table, columns = side_by_side(ranked, gaps, "minus {}")
+    return table, [Column("method"), *columns]

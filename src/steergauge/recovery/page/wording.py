@@ -1,0 +1,52 @@
+"""Names and captions that several sections share."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from steergauge.recovery.analysis.results import Results
+from steergauge.recovery.schema import GROUP, SPLIT_KINDS
+from steergauge.report.parts import Column
+
+PLACE = (Column("concept"), Column("split_kind", "kind of split"))
+DIFFERENCE = (
+    Column("difference", "maxbench difference", "+.2f", ("low", "high")),
+    Column("clear", "interval excludes 0"),
+)
+
+
+def groups(table: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows of each concept and kind of split, with a title."""
+    for (concept, kind), rows in table.groupby(GROUP, sort=False):
+        yield f"{concept}, {SPLIT_KINDS[str(kind)]}" if kind else str(concept), rows
+
+
+def method_order(table: pd.DataFrame) -> list[str]:
+    """So that a method has one colour and marker in all the figures that are drawn from a table."""
+    return list(table["method"].unique())
+
+
+def label(score: str) -> str:
+    return score.removesuffix("_score")
+
+
+def with_interval(score: str) -> Column:
+    return Column(score, label(score), interval=(f"{score}_low", f"{score}_high"))
+
+
+def side_by_side(
+    rows: pd.DataFrame, differences: Mapping[Any, pd.DataFrame], heading: str
+) -> tuple[pd.DataFrame, list[Column]]:
+    """`rows`, with a column and its interval for each table of differences. Those are indexed by method."""
+    columns = []
+    for name, table in differences.items():
+        keys = {part: f"{name} {part}" for part in ("difference", "low", "high")}
+        rows = rows.join(table[list(keys)].rename(columns=keys), on="method")
+        columns.append(Column(keys["difference"], heading.format(name), "+.2f", (keys["low"], keys["high"])))
+    return rows, columns
+
+
+def judged(results: Results, caption: str = "") -> str:
+    """A caption that ends by naming the judge, as that of every table of verdicts does."""
+    return f"{caption} Judge: {results.run.facts.judge}.".strip()

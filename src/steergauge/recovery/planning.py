@@ -1,0 +1,117 @@
+"""Check a study and count its work, without loading weights."""
+
+from steergauge.engine.prompts import Prompter
+from steergauge.errors import UserError
+from steergauge.judges.catalog import calls_per_output, unavailable
+from steergauge.pipeline.settings import Plan
+from steergauge.recovery.design import Cell, Design
+from steergauge.recovery.layer_search import search_design
+from steergauge.recovery.racing import cost, schedule
+from steergauge.recovery.settings import Study
+
+MAX_GENERATIONS = 50_000_000
+MAX_CONDITIONS = 1_000_000
+
+
+def plan(study: Study) -> Plan:
+    design = Design.of(study)
+    study = design.study
+    edited = _edited(design)
+    _check_size("settings to try", sum(_settings(design, cell) for cell in edited), MAX_CONDITIONS)
+    searching = _tuning(search_design(design)) if study.layer == "auto" else 0
+    steered = searching + _tuning(design) + sum(_tests(design, cell) for cell in edited) * study.test.outputs
+    # Without an edit the kind of split plays no part, and without a request nor does the concept.
+    baselines = [cell for cell in design.cells() if not design.methods[cell.method].edits]
+    judged = {(cell.method, cell.concept, cell.split) for cell in baselines}
+    generated = {
+        (method, concept if design.methods[method].steering == "prompt" else None, split)
+        for method, concept, split in judged
+    }
+    generations = steered + len(generated) * study.test.outputs
+    _check_size("generations", generations, MAX_GENERATIONS)
+    _check_prompts(design)
+    judge = next(iter(design.judges.values()))
+    return Plan(
+        model=design.model,
+        generations=generations,
+        new_tokens=generations * study.max_new_tokens,
+        judge_calls=(steered + len(judged) * study.test.outputs) * calls_per_output(judge),
+        notes=tuple(_notes(design, searching)),
+        gated=study.judge.gated,
+        unavailable=tuple(filter(None, [unavailable(judge), *design.unavailable])),
+    )
+
+
+def _edited(design: Design) -> list[Cell]:
+    return [cell for cell in design.cells() if design.methods[cell.method].edits]
+
+
+def _settings(design: Design, cell: Cell) -> int:
+    return len(design.ranks(cell)) * len(design.layers) * len(design.alphas(cell))
+
+
+def _tuning(design: Design, racing: bool = True) -> int:
+    """Validation outputs. A setting that is in two races is counted in both."""
+    prompts, samples = design.study.validation, 0
+    for cell in _edited(design):
+        each = len(design.layers) * len(design.alphas(cell))
+        if racing and design.study.racing:
+            races = [each * len(design.competing_ranks(cell)), *[each] * len(design.swept_ranks(cell))]
+            samples += sum(cost(schedule(settings, prompts.samples)) for settings in races)
+        else:
+            samples += (
+                each * prompts.samples * sum(design.needs_validation(cell, r) for r in design.ranks(cell))
+            )
+    return samples * len(prompts.prompts)
+
+
+def _tests(design: Design, cell: Cell) -> int:
+    swept, matching = design.swept_ranks(cell), design.study.matching
+    matched = len(matching.perturbations) if matching and matching.covers(cell.method) else 0
+    return len(swept) + any(rank not in swept for rank in design.competing_ranks(cell)) + matched
+
+
+def _check_size(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise UserError(
+            f"This study has {count:,} {what}, and the limit is {limit:,}. Lower `splits` or `samples`, "
+            "list fewer ranks, alphas or layers, or divide it into several studies."
+        )
+
+
+def _check_prompts(design: Design) -> None:
+    study, model = design.study, design.model
+    if model.unavailable:
+        return
+    prompter = Prompter(model.tokenizer(), model.config().get_text_config(), True, model.thinking)
+    asked = [*study.validation.prompts, *study.test.prompts]
+    if "prompting" in design.methods:
+        asked += [concept.request(p) for concept in design.concepts.values() for p in study.test.prompts]
+    prompter.rows(asked, None, room=study.max_new_tokens)
+
+
+def _notes(design: Design, searching: int) -> list[str]:
+    study = design.study
+    fits = sum(len(design.ranks(cell)) * len(design.layers) for cell in _edited(design))
+    where = "the layer that it finds" if searching else f"layer {', '.join(map(str, design.layers))}"
+    notes = [
+        f"Fits {fits:,} geometries at {where}. One that turns out not to apply generates nothing.",
+        f"Each method is tested on {study.test.outputs:,} outputs a split.",
+    ]
+    if searching:
+        layers = ", ".join(map(str, search_design(design).layers))
+        notes.append(f"The search among layers {layers} takes {searching:,} of the generations.")
+    if study.racing:
+        notes.append(f"Racing tunes on {_tuning(design):,} outputs; the grid has {_tuning(design, False):,}.")
+    needs = design.resources[design.layers[0]]
+    if "sae" in needs and not study.sae.pretrained:
+        notes.append(
+            "Trains a small SAE for each layer, unless it is cached. `sae.release` names a released one."
+        )
+    if "mixture" in needs and study.mfa.checkpoint is None:
+        notes.append("Trains a mixture of factor analysers for each layer, unless it is cached.")
+    if study.splits == 1:
+        notes.append("One split gives no intervals.")
+    if study.temperature == 0:
+        notes.append("At temperature 0, a method that samples no point gives one output a prompt.")
+    return notes

@@ -1,0 +1,167 @@
+"""The keys of a recovery study file."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from steergauge.data.concepts.prompts import TEST_PROMPTS, VALIDATION_PROMPTS
+from steergauge.data.settings import Settings
+from steergauge.engine.vectors import VectorSettings
+from steergauge.errors import UserError
+from steergauge.judges.settings import JudgeSettings
+from steergauge.methods import MixtureSettings
+from steergauge.pipeline.settings import StudySettings
+from steergauge.sae import SaeSettings
+
+T = TypeVar("T")
+
+MAX_LISTED = 1000
+MAX_SPLITS = 100
+MAX_OUTPUTS = 100_000
+"""Of one condition, which is generated and judged as one piece."""
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if not values:
+        raise UserError("The list is empty. Give at least one value.")
+    if len(values) > MAX_LISTED:
+        raise UserError(f"The list has {len(values):,} values, and the limit is {MAX_LISTED:,}. Shorten it.")
+    value, count = Counter(values).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{value!r} is listed {count} times. List it once.")
+    return values
+
+
+Several = Annotated[list[T], BeforeValidator(_listed), AfterValidator(_distinct)]
+"""One value, or a list of different ones."""
+Count = Annotated[int, Field(ge=1, strict=True)]
+Layer = Annotated[int, Field(strict=True)]
+Layers = Annotated[
+    Annotated[Literal["auto"], Tag("auto")] | Annotated[Several[Layer], Tag("numbers")],
+    Discriminator(lambda value: "auto" if isinstance(value, str) else "numbers"),
+]
+Alpha = Annotated[float, Field(gt=0, le=1)]
+Prompt = Annotated[str, Field(pattern=r"\S")]
+
+
+class Prompts(Settings):
+    prompts: Several[Prompt]
+    samples: Count = 30
+    """Outputs for each prompt, split and setting."""
+
+    @property
+    def outputs(self) -> int:
+        return len(self.prompts) * self.samples
+
+    @model_validator(mode="after")
+    def _within_the_limit(self) -> Self:
+        if self.outputs > MAX_OUTPUTS:
+            raise UserError(f"Prompts × samples is {self.outputs:,}. Lower it to {MAX_OUTPUTS:,} or fewer.")
+        return self
+
+
+class ValidationPrompts(Prompts):
+    prompts: Several[Prompt] = list(VALIDATION_PROMPTS)  # noqa: RUF012 - pydantic copies defaults
+
+
+class ReportedPrompts(Prompts):
+    prompts: Several[Prompt] = list(TEST_PROMPTS)  # noqa: RUF012
+
+
+class ConceptSettings(Settings):
+    """What one concept does differently from the rest of the study."""
+
+    split_kinds: Several[str] | None = None
+    """By default, every kind that the concept has."""
+    ranks: Several[Count] | None = None
+    alphas: Several[Alpha] | None = None
+
+
+class RankSweep(Settings):
+    """Ranks that are each tuned and tested for the plot of score by rank. They do not enter the summary."""
+
+    ranks: Several[Count]
+    concepts: Several[str] | None = None
+    methods: Several[str] | None = None
+    """By default, all of the study's."""
+
+    def covers(self, concept: str, method: str) -> bool:
+        return concept in (self.concepts or [concept]) and method in (self.methods or [method])
+
+
+class Matching(Settings):
+    """Test the methods again at equal measured perturbation. The summary does not change."""
+
+    perturbations: Several[Annotated[float, Field(gt=0)]]
+    """The targets for ‖h′ − h‖/‖h‖."""
+    methods: Several[str] | None = None
+    """By default, all that make an edit."""
+    tolerance: float = Field(default=0.05, gt=0, lt=1)
+    """A share of the target."""
+    items: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """How many of the cloze questions measure the cost. By default, all."""
+
+    def covers(self, method: str) -> bool:
+        return method in (self.methods or [method])
+
+
+class Study(StudySettings):
+    kind: Literal["recovery"] = "recovery"
+    concepts: Several[str]
+    methods: Several[str]
+    vectors: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")], VectorSettings] = Field(default={})
+    """Vectors that were made elsewhere. Each runs as a method, under its name here."""
+    layer: Layers | None = None
+    """By default, the one four fifths of the way up. Validation chooses among several, as among `ranks`.
+    `auto` searches for one."""
+    ranks: Several[Count] = Field(default=[1, 2, 4, 8, 16])
+    alphas: Several[Alpha] = Field(default=[0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7])
+    splits: Count = Field(default=10, le=MAX_SPLITS)
+    """Of each kind."""
+    tuning: Literal["per-split", "pooled"] = "per-split"
+    """`pooled` makes one choice for all splits from all their validation outputs, which suits few samples."""
+    racing: bool = False
+    """Drop hopeless settings after a few samples, so that tuning takes a third of the outputs at most."""
+    validation: ValidationPrompts = ValidationPrompts()
+    test: ReportedPrompts = ReportedPrompts()
+    temperature: float = Field(default=1.0, ge=0)
+    seed: int = Field(default=0, ge=0)
+
+    per_concept: dict[str, ConceptSettings] = Field(default={})
+    only_on: dict[str, Several[str]] = Field(default={})
+    """Methods that run on some of the concepts only."""
+    only_for: dict[str, Several[str]] = Field(default={})
+    """Kinds of split that are run for some of the methods only."""
+    rank_sweep: RankSweep | None = None
+    matching: Matching | None = None
+
+    sae: SaeSettings = SaeSettings()
+    mfa: MixtureSettings = MixtureSettings.model_validate({})
+    judge: JudgeSettings = JudgeSettings.model_validate("embedded")
+    check_contexts: Count | None = None
+    """How many of a concept's contexts the data check reads. By default, all."""
+    batch_size: Count = 200
+    """Rows generated together. Rounding varies with it, so it is part of what decides a result."""
+
+    @model_validator(mode="after")
+    def _keep_test_prompts_apart(self) -> Self:
+        if shared := [prompt for prompt in self.test.prompts if prompt in self.validation.prompts]:
+            raise UserError(
+                f"{shared[0]!r} is in both validation.prompts and test.prompts, so the test would "
+                "reward tuning. Remove it from one."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _leave_room_to_race(self) -> Self:
+        if self.racing and self.validation.samples < 3:
+            raise UserError(
+                "A race starts from one sample a prompt, so it saves two thirds only where "
+                "validation.samples is 3 or more. Raise that, or remove `racing`."
+            )
+        return self

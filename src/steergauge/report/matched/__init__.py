@@ -1,5 +1,0 @@
-"""The matched study's tables and page, built from a run folder alone."""
-
-from steergauge.report.matched.page import build, compose
-
-__all__ = ["build", "compose"]

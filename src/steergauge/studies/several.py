@@ -1,0 +1,77 @@
+"""Several runs of one kind, side by side in one report."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from steergauge.errors import UserError
+from steergauge.report.document import Report
+from steergauge.report.parts import Column, Note, Page, Section, Table, Text
+from steergauge.studies.kinds import KINDS
+from steergauge.studies.runs import FinishedRun, open_run
+
+MAX_RUNS = 20
+
+_UNPAIRED = (
+    "Each interval is its own run's, at 95%. Nothing is paired or tested between runs, which may differ in "
+    "more than the one thing that you meant to change: see the settings."
+)
+
+
+def side_by_side(paths: Sequence[str | Path]) -> Report:
+    """One report on several finished runs of the same kind, each named after its folder."""
+    runs = _open_all(paths)
+    (kind,) = {run.kind for run in runs.values()}
+    tables = {
+        name: pd.concat({label: run.tables[name] for label, run in runs.items()}, names=["run"])
+        .reset_index("run")
+        .reset_index(drop=True)
+        for name in next(iter(runs.values())).tables
+    }
+    judges = _judges(tables["summary"])
+    caption = "Judge: " + (
+        judges.iloc[0] if judges.nunique() == 1 else "; ".join(f"{j} for {run}" for run, j in judges.items())
+    )
+    sections = KINDS[kind].side_by_side(tables, list(runs), f"{caption}.")
+    warnings = [Note(f"{label}: {text}", "warning") for label, run in runs.items() for text in run.warnings]
+    lead: list[Text | Note] = [Text(_UNPAIRED)]
+    if judges.nunique() > 1:
+        lead.append(
+            Note("These runs have different judges, so their scores are not on one scale.", "warning")
+        )
+    page = Page(f"{len(runs)} {kind} runs", [*sections, _settings(runs), Section("Warnings", warnings)], lead)
+    shown = [part for section in sections for part in section.parts if isinstance(part, Table)]
+    return Report(page, tables, [*shown, *lead])
+
+
+def _open_all(paths: Sequence[str | Path]) -> dict[str, FinishedRun]:
+    places = [Path(path).resolve() for path in paths]
+    if not 2 <= len(places) <= MAX_RUNS or len(set(places)) < len(places):
+        raise UserError(f"Name from 2 to {MAX_RUNS} runs, each of them once.")
+    labels = [place.name for place in places]
+    if len(set(labels)) < len(labels):
+        labels = [place.relative_to(os.path.commonpath(places)).as_posix() for place in places]
+    runs = dict(zip(labels, map(open_run, paths), strict=True))
+    if len({run.kind for run in runs.values()}) > 1:
+        kinds = ", ".join(f"{run.path} is a {run.kind} study" for run in runs.values())
+        raise UserError(f"Only runs of one kind share a report, but {kinds}.")
+    return runs
+
+
+def _judges(summary: pd.DataFrame) -> pd.Series:
+    names = summary.groupby("run", sort=False).first().filter(["judge", "primary_judge", "second_judge"])
+    return names.agg(", then ".join, axis=1)
+
+
+def _settings(runs: Mapping[str, FinishedRun]) -> Section:
+    """The study keys, and the model's facts, that are not the same in all the runs."""
+    described = [run.study | {"loaded": run.manifest.get("model", {})} for run in runs.values()]
+    flat = pd.json_normalize(described).map(lambda v: v if isinstance(v, str) else json.dumps(v))
+    differing = flat.loc[:, flat.nunique() > 1].replace("NaN", None).T.add_prefix("run ")
+    if differing.empty:
+        return Section("Settings", [Text("The runs have the same settings.")])
+    columns = [Column("setting"), *(Column(f"run {i}", label) for i, label in enumerate(runs))]
+    return Section("Settings", [Table(differing.reset_index(names="setting"), columns, "Those that differ")])
