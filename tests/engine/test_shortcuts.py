@@ -8,7 +8,7 @@ from reference import mixed_rows
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import Add, Interpolate, LanguageModel, UserError
-from steergauge.engine import batching, twin
+from steergauge.engine import batching, fast_model
 from steergauge.engine.shared import SharedBackend
 
 POINTS = torch.randn(6, 32, generator=torch.Generator().manual_seed(0))
@@ -28,13 +28,13 @@ def plain(fast):
 def work(monkeypatch):
     """For each layer, how many tokens it was given at each call."""
     calls = {layer: [] for layer in range(4)}
-    forward = twin.Watched.forward
+    forward = fast_model.Watched.forward
 
     def counted(self, hidden, **rest):
         calls[self.layer].append(hidden.shape[1])
         return forward(self, hidden, **rest)
 
-    monkeypatch.setattr(twin.Watched, "forward", counted)
+    monkeypatch.setattr(fast_model.Watched, "forward", counted)
     return calls
 
 
@@ -138,7 +138,7 @@ def test_bfloat16_is_as_close_to_float32_on_the_fast_path_as_on_the_plain_one(fa
     assert 0 < fast < 1.5 * plain
 
 
-@pytest.mark.parametrize("family", sorted(twin.FAMILIES))
+@pytest.mark.parametrize("family", sorted(fast_model.FAMILIES))
 def test_fused_norms_equal_the_originals(family):
     norm = tiny_model(family).get_decoder().norm
-    torch.testing.assert_close(twin.FusedNorm(norm)(POINTS), norm(POINTS))
+    torch.testing.assert_close(fast_model.FusedNorm(norm)(POINTS), norm(POINTS))

@@ -44,3 +44,10 @@ def computed_only_at(module: nn.Module, slots: Tensor) -> Iterator[None]:
 
     with module.register_forward_pre_hook(select), module.register_forward_hook(spread):
         yield
+
+
+def check_layer(layer: int, layers: int, model: str = "this model") -> None:
+    if not 0 <= layer < layers:
+        raise UserError(
+            f"Layer {layer} is out of range: {model} has {layers} layers. Choose one from 0 to {layers - 1}."
+        )

@@ -11,7 +11,13 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_N
 from steergauge.errors import Unavailable, UserError, missing_extra, unknown_name
 from steergauge.store.keys import fingerprint
 
+DeviceMap = str | dict[str, str | int]
+
 _MODEL_FILES = {".json", ".safetensors", ".bin", ".model", ".jinja", ".txt"}
+
+
+def expand_home(name: str | Path) -> str:
+    return str(Path(name).expanduser()) if str(name).startswith("~") else str(name)
 
 
 def resolve_revision(name: str, revision: str | None = None) -> str:
@@ -57,10 +63,15 @@ def load_tokenizer(name: str, revision: str) -> Any:
         raise UserError(f"Cannot load the tokenizer of {name}: {error}") from None
 
 
-def load_checkpoint(name: str, revision: str, dtype: str, device_map: Any, quantize: str | None) -> Any:
+def load_checkpoint(
+    name: str, revision: str, dtype: str, device_map: DeviceMap, quantize: str | None
+) -> tuple[Any, Any]:
+    """A newly loaded model, and its tokenizer."""
+    config = read_config(name, revision)
+    tokenizer = load_tokenizer(name, revision)
     options = {"quantization_config": _four_bit(quantize, dtype)} if quantize else {}
     # Some versions of transformers would pick SDPA, which drops Gemma-2's cap on attention scores.
-    if getattr(read_config(name, revision).get_text_config(), "attn_logit_softcapping", None):
+    if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"
     try:
         model, report = AutoModelForCausalLM.from_pretrained(
@@ -72,7 +83,7 @@ def load_checkpoint(name: str, revision: str, dtype: str, device_map: Any, quant
         raise UserError(
             f"{name} has no weights for {', '.join(missing[:3])}. Name a whole causal language model."
         )
-    return model.eval()
+    return model.eval(), tokenizer
 
 
 def _four_bit(quantize: str, dtype: str) -> Any:

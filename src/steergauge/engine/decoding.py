@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from steergauge.engine.attention import Masks, Rule, attend
+from steergauge.engine.fast_model import Rotation, run_fast_model
 from steergauge.engine.rows import Row, lengths
 from steergauge.engine.trace import StepEditor
-from steergauge.engine.twin import Rotation, run_twin
 
 
 class Buffers:
@@ -52,8 +52,8 @@ class StepPass:
         self.position = buffers.position[:rows]
         self.masks = Masks(self.position[:, None], columns)
 
-    def run(self, twin: Any) -> tuple[Tensor, Tensor]:
-        logits = run_twin(twin, self.buffers.token[: self.rows], self.position, self)
+    def run(self, fast: Any) -> tuple[Tensor, Tensor]:
+        logits = run_fast_model(fast, self.buffers.token[: self.rows], self.position, self)
         return logits, self.editor.take_injected(logits)
 
     def rotation(self, rotation: Rotation) -> Rotation:
@@ -71,8 +71,8 @@ class StepPass:
 
 
 class CachedDecoder:
-    def __init__(self, twin: Any, rows: Sequence[Row], buffers: Buffers) -> None:
-        self.twin = twin
+    def __init__(self, fast: Any, rows: Sequence[Row], buffers: Buffers) -> None:
+        self.fast = fast
         self.rows = rows
         self.buffers = buffers
         self.columns = int(lengths(rows).max())
@@ -81,7 +81,7 @@ class CachedDecoder:
 
     def _activate(self, active: np.ndarray) -> None:
         self.active = active
-        depth = self.twin.config.get_text_config().num_hidden_layers
+        depth = self.fast.config.get_text_config().num_hidden_layers
         self.editor = StepEditor(self.rows, active, [self.buffers.line.device] * depth)
 
     def step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -91,7 +91,7 @@ class CachedDecoder:
         return self._forward()
 
     def _forward(self) -> tuple[Tensor, Tensor]:
-        return StepPass(self.buffers, len(self.active), self.columns, self.editor).run(self.twin)
+        return StepPass(self.buffers, len(self.active), self.columns, self.editor).run(self.fast)
 
     def drop(self, finished: np.ndarray, steps_left: int) -> None:
         if finished.any():

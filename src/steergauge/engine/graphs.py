@@ -42,9 +42,9 @@ class Graphs:
 
 
 class GraphDecoder(CachedDecoder):
-    def __init__(self, twin: Any, rows: Sequence[Row], graphs: Graphs) -> None:
+    def __init__(self, fast: Any, rows: Sequence[Row], graphs: Graphs) -> None:
         self.graphs = graphs
-        super().__init__(twin, rows, graphs.buffers)
+        super().__init__(fast, rows, graphs.buffers)
 
     def _activate(self, active: np.ndarray) -> None:
         super()._activate(active)
@@ -64,7 +64,7 @@ class GraphDecoder(CachedDecoder):
             return self._run_and_record() if self.capturable else self._run()
 
     def _run(self) -> tuple[Tensor, Tensor]:
-        return StepPass(self.buffers, len(self.active), self.buffers.shape[1], self.editor).run(self.twin)
+        return StepPass(self.buffers, len(self.active), self.buffers.shape[1], self.editor).run(self.fast)
 
     def _run_and_record(self) -> tuple[Tensor, Tensor]:
         stream = _side_stream(torch.cuda.current_device())

@@ -12,10 +12,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from steergauge.engine.architecture import decoder_blocks
+from steergauge.engine.architecture import check_layer, decoder_blocks
 from steergauge.engine.batching import Batcher
+from steergauge.engine.checkpoint import DeviceMap, expand_home, load_checkpoint, resolve_revision
 from steergauge.engine.edits import RowEdits
+from steergauge.engine.fast_model import weights_stamp, why_no_fast_model
 from steergauge.engine.generation import Draft, Generation, finish, generate_batch
+from steergauge.engine.hardware import choose_device, choose_dtype
 from steergauge.engine.memory import row_bytes
 from steergauge.engine.options import OptionRows
 from steergauge.engine.plain import PlainBackend
@@ -31,9 +34,7 @@ from steergauge.engine.reading import (
 from steergauge.engine.rows import Row
 from steergauge.engine.sampling import Sampler, row_uniforms
 from steergauge.engine.shared import SharedBackend
-from steergauge.engine.spec import DeviceMap, ModelSpec, check_layer
 from steergauge.engine.trace import Backend, Trace
-from steergauge.engine.twin import weights_stamp, why_no_twin
 from steergauge.errors import UserError
 from steergauge.store.keys import fingerprint
 
@@ -78,15 +79,18 @@ class LanguageModel:
         shortcuts: bool = True,
     ) -> "LanguageModel":
         """Load a hub id or a folder, by default on CUDA, MPS or the CPU, in a dtype that suits it."""
-        spec = ModelSpec.resolve(
-            name, revision=revision, dtype=dtype, device=device, quantize=quantize, device_map=device_map
+        name, device = expand_home(name), choose_device(device)
+        dtype = choose_dtype(dtype, device)
+        source = str(Path(name).absolute()) if Path(name).is_dir() else name
+        loaded = load_checkpoint(
+            source, resolve_revision(name, revision), dtype, device_map or device, quantize
         )
-        return cls(*spec.checkpoint(), thinking=thinking, shortcuts=shortcuts)
+        return cls(*loaded, thinking=thinking, shortcuts=shortcuts)
 
     @property
     def plain_reason(self) -> str | None:
         """Why this model takes the plain path, or None if it takes the fast one."""
-        return why_no_twin(self.model) if self.shortcuts else "shortcuts are turned off"
+        return why_no_fast_model(self.model) if self.shortcuts else "shortcuts are turned off"
 
     @property
     def stop_tokens(self) -> set[int]:

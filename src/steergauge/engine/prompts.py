@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from steergauge.engine.architecture import check_layer
 from steergauge.engine.edits import Edit, RowEdits, TabularEdit
 from steergauge.engine.rows import PHASES, Row
-from steergauge.engine.spec import check_layer
 from steergauge.errors import UserError, unknown_name
 
 Text = str | Sequence[int]

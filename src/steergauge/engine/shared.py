@@ -10,17 +10,17 @@ from torch import Tensor
 from steergauge.engine.architecture import computed_only_at, decoder_blocks, logits_only_at
 from steergauge.engine.attention import Rule, TreeAttention, take
 from steergauge.engine.decoding import Buffers, CachedDecoder
+from steergauge.engine.fast_model import Rotation, make_fast_model, run_fast_model
 from steergauge.engine.graphs import GraphDecoder, Graphs
 from steergauge.engine.rows import lengths
 from steergauge.engine.trace import Decoder, Trace
 from steergauge.engine.tree import INPUT, Tree, grow_trees
-from steergauge.engine.twin import Rotation, make_twin, run_twin
 
 
 class SharedBackend:
     def __init__(self, model: Any) -> None:
-        self.twin = make_twin(model)
-        self.last: Any = decoder_blocks(self.twin)[-1]
+        self.fast = make_fast_model(model)
+        self.last: Any = decoder_blocks(self.fast)[-1]
         self.device = model.device
         self.graphs: Graphs | None = None
 
@@ -36,13 +36,15 @@ class SharedBackend:
         slots, lines = np.unique(last.layout.slots[wanted[:, 0], wanted[:, 1]], return_inverse=True)
         chosen = current.tensor(slots)
         with ExitStack() as stack:
-            stack.enter_context(logits_only_at(self.twin, chosen))
+            stack.enter_context(logits_only_at(self.fast, chosen))
             # Other tokens owe the last block only their keys and values.
             if not trace.looks_at(self.last.layer):
                 attention = self.last.block.self_attn
                 for module in (attention.q_proj, attention.o_proj, self.last.block.mlp):
                     stack.enter_context(computed_only_at(module, chosen))
-            logits = run_twin(self.twin, current.tensor(first.token), current.tensor(first.position), current)
+            logits = run_fast_model(
+                self.fast, current.tensor(first.token), current.tensor(first.position), current
+            )
         return logits, lines
 
     def start(self, trace: Trace, new_tokens: int) -> tuple[Tensor, Decoder]:
@@ -51,9 +53,9 @@ class SharedBackend:
         decoder: CachedDecoder
         if self.records_graphs:
             graphs = self._graphs_for(*shape)
-            decoder = GraphDecoder(self.twin, trace.rows, graphs)
+            decoder = GraphDecoder(self.fast, trace.rows, graphs)
         else:
-            decoder = CachedDecoder(self.twin, trace.rows, Buffers(*shape, self.device))
+            decoder = CachedDecoder(self.fast, trace.rows, Buffers(*shape, self.device))
         logits, lines = self.read(trace, np.column_stack([np.arange(len(sizes)), sizes - 1]), decoder.buffers)
         if self.graphs is not None and not self.graphs.small:
             self.release()  # the decoder holds them for as long as it lives

@@ -4,20 +4,25 @@ import functools
 import gc
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 
-from steergauge.engine.checkpoint import load_checkpoint, load_tokenizer, read_config, resolve_revision
+from steergauge.engine.architecture import check_layer
+from steergauge.engine.checkpoint import (
+    DeviceMap,
+    expand_home,
+    load_checkpoint,
+    load_tokenizer,
+    read_config,
+    resolve_revision,
+)
+from steergauge.engine.fast_model import has_foreign_hooks
 from steergauge.engine.hardware import choose_device, choose_dtype
 from steergauge.engine.known import SHAPES
+from steergauge.engine.model import LanguageModel
 from steergauge.errors import Unavailable, UserError
 from steergauge.store.keys import KEYED_IF_SET, fingerprint
-
-if TYPE_CHECKING:
-    from steergauge.engine.model import LanguageModel
-
-DeviceMap = str | dict[str, str | int]
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class ModelSpec:
         device_map: DeviceMap | None = None,
         thinking: bool = False,
     ) -> "ModelSpec":
-        name = str(Path(name).expanduser()) if str(name).startswith("~") else str(name)
+        name = expand_home(name)
         device = choose_device(device)
         folder = Path(name).absolute() if Path(name).is_dir() else None
         spec = cls(
@@ -96,15 +101,14 @@ class ModelSpec:
 
     def checkpoint(self) -> tuple[Any, Any]:
         """A newly loaded model, and its tokenizer."""
-        tokenizer = self.tokenizer()
+        if self.unavailable:
+            raise Unavailable(self.unavailable)
         placement = self.device_map or self.device
-        return load_checkpoint(self.source, self.revision, self.dtype, placement, self.quantize), tokenizer
+        return load_checkpoint(self.source, self.revision, self.dtype, placement, self.quantize)
 
     @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last model alive is the point
-    def load(self) -> "LanguageModel":
+    def load(self) -> LanguageModel:
         """This process's one loaded model, which asking for another replaces."""
-        from steergauge.engine.model import LanguageModel
-
         ModelSpec.release()  # before loading, so that two models need not fit together
         return LanguageModel(*self.checkpoint(), thinking=self.thinking)
 
@@ -125,9 +129,7 @@ class LoadedSpec(ModelSpec):
     lm: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
-    def of(cls, lm: "LanguageModel") -> "LoadedSpec":
-        from steergauge.engine.twin import has_foreign_hooks
-
+    def of(cls, lm: LanguageModel) -> "LoadedSpec":
         model, tokenizer = lm.model, lm.tokenizer
         if any(map(has_foreign_hooks, model.modules())) or any(p.is_meta for p in model.parameters()):
             raise UserError(
@@ -147,12 +149,5 @@ class LoadedSpec(ModelSpec):
     def tokenizer(self) -> Any:
         return self.lm.tokenizer
 
-    def load(self) -> "LanguageModel":  # type: ignore[override]
+    def load(self) -> LanguageModel:  # type: ignore[override]
         return self.lm
-
-
-def check_layer(layer: int, layers: int, model: str = "this model") -> None:
-    if not 0 <= layer < layers:
-        raise UserError(
-            f"Layer {layer} is out of range: {model} has {layers} layers. Choose one from 0 to {layers - 1}."
-        )

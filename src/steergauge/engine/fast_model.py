@@ -1,6 +1,6 @@
 """A stand-in for the model that shares its weights, and takes the shortcuts that the original is spared.
 
-The twin is the checkpoint's own modules. It differs in three ways: attention goes to the pass in progress,
+It is the checkpoint's own modules, and differs in three ways: attention goes to the pass in progress,
 that pass sees each block's output, and linear and norm layers are swapped for faster equivalents.
 """
 
@@ -29,7 +29,7 @@ Rotation = tuple[Tensor, Tensor]
 
 
 class Pass(Protocol):
-    """One forward pass of the twin, over tokens packed into a single sequence."""
+    """One forward pass of the fast model, over tokens packed into a single sequence."""
 
     def rotation(self, rotation: Rotation) -> Rotation:
         """The position embeddings for the next block, from those of the input tokens."""
@@ -41,7 +41,7 @@ class Pass(Protocol):
         """What follows block `layer`, from its (slots, width) output."""
 
 
-def why_no_twin(model: Any) -> str | None:
+def why_no_fast_model(model: Any) -> str | None:
     """The reason that `model` must take the plain path, if there is one."""
     config = model.config.get_text_config()
     if model.config.model_type not in FAMILIES or not type(model).__module__.startswith(
@@ -67,35 +67,35 @@ def has_foreign_hooks(module: nn.Module) -> bool:
 
 
 def weights_stamp(model: nn.Module) -> list[tuple[int, int]]:
-    """Changes when a weight is replaced, moved or updated, after which a twin is out of date."""
+    """Changes when a weight is replaced, moved or updated, after which a fast model is out of date."""
     tensors = chain(model.parameters(), model.buffers())
     return [(each.data_ptr(), 0 if each.is_inference() else each._version) for each in tensors]
 
 
-def make_twin(model: Any) -> Any:
+def make_fast_model(model: Any) -> Any:
     AttentionInterface.register(_ATTENTION, _attention)
     shared = {id(tensor): tensor for tensor in chain(model.parameters(), model.buffers())}
-    twin = copy.deepcopy(model, memo=shared).eval()
-    for module in twin.modules():
+    fast = copy.deepcopy(model, memo=shared).eval()
+    for module in fast.modules():
         if hasattr(module, "config"):
             module.config._attn_implementation = _ATTENTION
     pack = worth_packing(model)
-    for parent in [twin, *twin.get_decoder().modules()]:
+    for parent in [fast, *fast.get_decoder().modules()]:
         for name, child in parent.named_children():
             if pack and type(child) is nn.Linear:
                 setattr(parent, name, PackedLinear(child))
             elif model.device.type == "cuda" and type(child).__name__.endswith("RMSNorm"):
                 setattr(parent, name, FusedNorm(child))
-    blocks = decoder_blocks(twin)
+    blocks = decoder_blocks(fast)
     for layer, block in enumerate(blocks):
         blocks[layer] = Watched(block, layer)
-    return twin
+    return fast
 
 
-def run_twin(twin: Any, tokens: Tensor, positions: Tensor, current: Pass) -> Tensor:
+def run_fast_model(fast: Any, tokens: Tensor, positions: Tensor, current: Pass) -> Tensor:
     """(slots, vocabulary) logits for packed tokens."""
     with sdpa_kernel(_KERNELS):
-        output = twin(input_ids=tokens[None], position_ids=positions[None], use_cache=False, current=current)
+        output = fast(input_ids=tokens[None], position_ids=positions[None], use_cache=False, current=current)
     return output.logits[0]
 
 
