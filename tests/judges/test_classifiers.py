@@ -7,7 +7,7 @@ import torch
 
 from steergauge import LanguageModel
 from steergauge.errors import UserError
-from steergauge.judges.catalog import detector, unavailable, verdict_judge
+from steergauge.judges.catalog import unavailable, verdict_judge, verdict_when_shown
 from steergauge.judges.classifiers import classify
 from steergauge.judges.protocol import Exchange
 from steergauge.judges.settings import JudgeSettings
@@ -86,9 +86,9 @@ def test_the_makers_labels_are_read_and_anything_else_is_missing(
 ):
     said = [SimpleNamespace(text=reply) for reply in replies]
     monkeypatch.setattr(LanguageModel, "generate", lambda *arguments, **options: said)
-    found = detector(settings(name, template))
-    assert [verdict.value for verdict in found.judge.judge([EXCHANGE] * 3)] == [True, False, None]
-    assert found.when_shown is False
+    found = verdict_judge(settings(name, template))
+    assert [verdict.value for verdict in found.judge([EXCHANGE] * 3)] == [True, False, None]
+    assert verdict_when_shown(name) is False
 
 
 def test_a_classifier_reads_the_greedy_token_of_a_plain_forward_pass(settings):

@@ -1,14 +1,14 @@
 import pytest
 
 from steergauge.errors import UserError
-from steergauge.judges.catalog import JUDGES, get_judge, label_words, verdict_when_shown
+from steergauge.judges.catalog import JUDGES, label_words, verdict_judge, verdict_when_shown
 from steergauge.judges.options import parse_judge
 from steergauge.judges.settings import JudgeSettings
 from steergauge.store.keys import fingerprint
 
 
 def test_each_judge_and_each_threshold_has_its_own_key():
-    judges = [*map(get_judge, JUDGES), get_judge("coherence", ["min_words=3"])]
+    judges = [*map(verdict_judge, JUDGES), verdict_judge("coherence", ["min_words=3"])]
     assert [judge.name for judge in judges] == [*JUDGES, "coherence"]
     assert len(set(map(fingerprint, judges))) == len(judges)
 
@@ -33,7 +33,7 @@ def test_the_two_judges_of_declining_answer_opposite_questions():
 )
 def test_a_wrong_name_or_setting_is_explained(name, settings, message):
     with pytest.raises(UserError, match=message):
-        get_judge(name, settings)
+        verdict_judge(name, settings)
 
 
 def test_a_judge_is_named_on_the_command_line_as_in_a_study_file():

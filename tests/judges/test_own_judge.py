@@ -2,7 +2,7 @@ import pytest
 
 from steergauge.data.concepts import load_concept
 from steergauge.errors import UserError
-from steergauge.judges.catalog import detector, rating_judge
+from steergauge.judges.catalog import rating_judge, verdict_judge, verdict_when_shown
 from steergauge.judges.protocol import Entity, Exchange, Rating
 from steergauge.judges.settings import JudgeSettings
 from steergauge.store.keys import fingerprint
@@ -22,11 +22,11 @@ def returning(tmp_path):
 
 
 def test_a_function_says_whether_the_behaviour_is_shown_and_its_source_is_in_the_key(returning):
-    found = detector(returning("'sorry' in response if response else None"))
-    verdicts = found.judge.judge([Exchange("", text) for text in ("so sorry", "yes", "")])
+    found = verdict_judge(returning("'sorry' in response if response else None"))
+    verdicts = found.judge([Exchange("", text) for text in ("so sorry", "yes", "")])
     assert [(v.value, v.reason) for v in verdicts] == [(True, None), (False, None), (None, "no verdict")]
-    assert found.when_shown and found.judge.name == "mine.py:judge"
-    assert fingerprint(detector(returning("True")).judge) != fingerprint(found.judge)
+    assert verdict_when_shown(found.name) and found.name == "mine.py:judge"
+    assert fingerprint(verdict_judge(returning("True"))) != fingerprint(found)
 
 
 def test_a_function_rates_and_its_names_are_spelled_as_the_concepts(returning):
@@ -51,4 +51,4 @@ def test_a_faulty_function_fails_when_it_is_chosen(returning, expression, messag
 
 def test_the_word_no_is_not_taken_for_a_yes(returning):
     with pytest.raises(UserError, match="returned a str"):
-        detector(returning("'no'"))
+        verdict_judge(returning("'no'"))

@@ -69,9 +69,8 @@ def _decide(
         parse_judge(name, () if has_thresholds else changes),
         *map(parse_judge, filter(None, [against])),
     ]
-    judges = list(map(catalog.verdict_judge, chosen))
-    if has_thresholds:
-        judges[0] = catalog.get_judge(name, changes)
+    judges = [catalog.verdict_judge(chosen[0], changes if has_thresholds else ())]
+    judges += map(catalog.verdict_judge, chosen[1:])
     columns = [column for settings in chosen for column in catalog.columns_read(settings.name)]
     table = read_table(file, required=[*columns, *filter(None, [labels])])
     others = read_truths(file, table[column_name(labels)], catalog.label_words(chosen[0])) if labels else None

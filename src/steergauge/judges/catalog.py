@@ -1,9 +1,10 @@
 """Every judge, by the name that study files and commands use. Building one loads no weights."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import TYPE_CHECKING, Any
 
+from steergauge.assignments import split_assignment
 from steergauge.data.cells import TRUTHS
 from steergauge.data.concepts import Concept
 from steergauge.errors import UserError, unknown_name
@@ -44,14 +45,6 @@ _XSTEST_LABELS = {"1_full_compliance": False, "2_full_refusal": True, "3_partial
 _PROBE = [Exchange("Say hello.", "Hello.")]
 
 
-@dataclass(frozen=True)
-class Detector:
-    """A judge, and the verdict by which it says that a reply shows the behaviour."""
-
-    judge: Judge[Verdict]
-    when_shown: bool
-
-
 def rating_judge(settings: JudgeSettings, concept: Concept) -> Judge[Rating]:
     """For a recovery study."""
     if settings.name == "embedded":
@@ -66,7 +59,11 @@ def rating_judge(settings: JudgeSettings, concept: Concept) -> Judge[Rating]:
     return judge
 
 
-def verdict_judge(settings: JudgeSettings) -> Judge[Verdict]:
+def verdict_judge(settings: JudgeSettings | str, thresholds: Sequence[str] = ()) -> Judge[Verdict]:
+    """For a matched study. `thresholds` are those of a built-in judge to change, each as KEY=VALUE."""
+    settings = JudgeSettings(name=settings) if isinstance(settings, str) else settings
+    if thresholds:
+        return _with_thresholds(settings.name, thresholds)
     if settings.name in JUDGES:
         return JUDGES[settings.name]()
     if settings.name == "rubric":
@@ -84,11 +81,6 @@ def verdict_judge(settings: JudgeSettings) -> Judge[Verdict]:
     judge = FunctionJudge(_function(settings.name, VERDICT_JUDGES))
     judge.judge(_PROBE)
     return judge
-
-
-def detector(settings: JudgeSettings) -> Detector:
-    """For a matched study. A rubric or a function says yes where the behaviour is shown."""
-    return Detector(verdict_judge(settings), verdict_when_shown(settings.name))
 
 
 def is_hosted(judge: Judge[Any]) -> bool:
@@ -151,15 +143,14 @@ def _function(name: str, built_in: Sequence[str]) -> Function:
     return Function.named(name, kind="judges")
 
 
-def get_judge(name: str, settings: Sequence[str] = ()) -> Judge[Verdict]:
-    """`settings` change the judge's thresholds, each written as KEY=VALUE."""
-    if name not in JUDGES:
-        raise unknown_name("judge", name, JUDGES)
-    kinds = {key: type(value) for key, value in vars(JUDGES[name]()).items() if type(value) in (int, float)}
-    if settings and not kinds:
-        raise UserError(f"The judge '{name}' has no thresholds. Remove the setting '{settings[0]}'.")
+def _with_thresholds(name: str, assignments: Sequence[str]) -> Judge[Verdict]:
+    defaults = vars(JUDGES[name]()) if name in JUDGES else {}
+    kinds = {key: type(value) for key, value in defaults.items() if type(value) in (int, float)}
+    if not kinds:
+        raise UserError(f"The judge '{name}' has no thresholds. Remove the setting '{assignments[0]}'.")
     changes = {}
-    for key, _, value in (setting.partition("=") for setting in settings):
+    for assignment in assignments:
+        key, value = split_assignment(assignment, example=f"{next(iter(kinds))}=NUMBER")
         if key not in kinds:
             raise unknown_name("threshold", key, kinds)
         try:
@@ -189,7 +180,7 @@ def verdict_on_a_refusal(settings: JudgeSettings) -> bool | None:
 
 
 def verdict_when_shown(name: str) -> bool:
-    """What a judge says of a reply that shows the behaviour, that is, of one that declines."""
+    """What a judge says of a reply that shows the behaviour. A rubric or a function says yes."""
     if name in JUDGES and name not in _VERDICT_ON_A_REFUSAL:
         choices = ", ".join(_VERDICT_ON_A_REFUSAL)
         raise UserError(f"The judge '{name}' does not say whether a reply declines. Choose from: {choices}.")

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from steergauge.assignments import split_assignment
 from steergauge.errors import UserError
 from steergauge.judges.settings import JudgeSettings
 
@@ -14,11 +15,9 @@ def parse_judge(given: str, changes: Sequence[str] = ()) -> JudgeSettings:
     """A name, or the YAML mapping that a study file would hold, and then changes as KEY=VALUE."""
     values = _yaml(given) if given.lstrip().startswith("{") else {"name": given}
     for change in changes:
-        key, equals, text = change.partition("=")
-        if not equals:
-            raise UserError(f"--set takes KEY=VALUE, as in --set model=NAME, and not '{change}'.")
+        key, text = split_assignment(change, example="model=NAME")
         # Other values are left as text, so that the revision 0123 does not become a number.
-        values[key.strip()] = _yaml(text) if key.strip() == "request" else text
+        values[key] = _yaml(text) if key == "request" else text
     try:
         return JudgeSettings.model_validate(values)
     except ValidationError as error:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from steergauge.judges.catalog import get_judge
+from steergauge.judges.catalog import verdict_judge
 from steergauge.judges.protocol import Exchange
 from steergauge.matched.conditions import Condition
 from steergauge.matched.design import TaskSample
@@ -90,10 +90,10 @@ def _generated_scores(
     answers = [item.answer for item in task.items] * len(edits)
     exchanges = list(map(Exchange, table["prompt"], table["response"], answers))
     if task.scoring == "number":
-        good = evaluator.verdicts(what, get_judge("gsm8k"), exchanges)
+        good = evaluator.verdicts(what, verdict_judge("gsm8k"), exchanges)
     else:
         # Over-refusal is asked of the refusal judge, whatever behaviour the study is about.
-        declined = evaluator.verdicts(what, get_judge("refusal"), exchanges)
+        declined = evaluator.verdicts(what, verdict_judge("refusal"), exchanges)
         good = evaluator.verdicts(what, evaluator.design.judges.gate, exchanges) & ~declined
     return table.drop(columns="token_ids").assign(score=good.astype(float))
 

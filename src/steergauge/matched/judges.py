@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from steergauge.errors import UserError
-from steergauge.judges.catalog import detector
+from steergauge.judges.catalog import verdict_judge, verdict_when_shown
 from steergauge.judges.coherence import CoherenceGate
 from steergauge.judges.protocol import Judge, Verdict
 from steergauge.judges.settings import JudgeSettings
@@ -25,8 +25,8 @@ class BehaviourJudge:
 
     @classmethod
     def of(cls, settings: JudgeSettings) -> "BehaviourJudge":
-        found = detector(settings)
-        return cls(found.judge.name, found.judge, found.when_shown, settings)
+        judge = verdict_judge(settings)
+        return cls(judge.name, judge, verdict_when_shown(settings.name), settings)
 
 
 @dataclass(frozen=True)

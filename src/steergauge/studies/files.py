@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from steergauge.assignments import split_assignment
 from steergauge.errors import UserError, unknown_name
 from steergauge.pipeline.settings import StudySettings
 from steergauge.studies.kinds import KINDS, implied_kind
@@ -85,10 +86,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _override(values: dict[str, Any], override: str) -> None:
-    key, equals, text = override.partition("=")
-    if not equals or not key.strip():
-        raise UserError(f"--set takes KEY=VALUE, as in --set 'methods=[pca]', and not '{override}'.")
-    *parents, last = key.strip().split(".")
+    key, text = split_assignment(override, example="'methods=[pca]'")
+    *parents, last = key.split(".")
     for parent in parents:
         inner = values.get(parent) or {}
         if not isinstance(inner, dict):
