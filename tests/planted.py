@@ -34,6 +34,11 @@ def first(count, of):
     return [index < count for index in range(of)] if np.isscalar(count) else list(count)
 
 
+def whole(table, rows):
+    """The table of these rows, which give only what a test is about."""
+    return table.frame(pd.DataFrame(rows, columns=list(table.columns)))
+
+
 class Planted:
     """Each split has the same prompts. A count stands for the first so many of them."""
 
@@ -144,7 +149,7 @@ class Planted:
 
     def run(self):
         return Run(
-            self.facts, **{table.name: table.frame(self.rows[table.name]) for table in schema.PUBLIC_TABLES}
+            self.facts, **{table.name: whole(table, self.rows[table.name]) for table in schema.PUBLIC_TABLES}
         )
 
     def results(self):
@@ -155,7 +160,7 @@ class Planted:
         folder.write_manifest({"kind": "matched", "finished": True})
         folder.write_study({"kind": "matched", "model": "planted"})
         self.run().write(folder)
-        folder.write_table("text", schema.TEXT.frame(self.rows["text"]), private=True)
+        schema.TEXT.write(folder, whole(schema.TEXT, self.rows["text"]))
         return folder
 
 

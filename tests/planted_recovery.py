@@ -4,6 +4,7 @@ import pandas as pd
 from planted import MARKUP
 
 from steergauge.judges.protocol import Entity, Rating
+from steergauge.pipeline.verdicts import rating_table
 from steergauge.recovery import schema
 from steergauge.store.folder import RunFolder
 
@@ -28,17 +29,17 @@ def recovery_run(path, ratings=None, judge="planted", model="planted"):
                 "perturbation": 0.3,
                 "judge": judge,
             }
-            examples.append(schema.rating_table(verdicts).assign(**key, **reply, sample=[0, 1]))
+            examples.append(rating_table(verdicts).assign(**key, **reply, sample=[0, 1]))
     folder = RunFolder(path)
     folder.write_manifest({"kind": "recovery", "finished": True})
     test = {"prompts": ["When?"], "samples": 2}
     folder.write_study(
         {"model": model, "splits": 2, "test": test, "tuning": "pooled", "max_new_tokens": 8, "temperature": 1}
     )
-    folder.write_table("examples", pd.concat(examples))
+    schema.EXAMPLES.write(folder, pd.concat(examples))
     folder.write_text(GEOMETRY, "a geometry")
     rows = {"conditions": conditions, "splits": splits}
-    tables = {name: schema.as_table(name, rows.get(name, [])) for name in schema.COLUMNS}
+    tables = {table.name: table.frame(rows.get(table.name, [])) for table in schema.TABLES}
     facts = schema.RunFacts(judge, 0, [1], {"days": schema.ConceptFacts("cyclic", True, 7, 0)}, {}, {})
-    schema.Run(facts, examples=folder.path / schema.EXAMPLES, **tables).write(folder)
+    schema.Run(facts, examples=folder.table_path("examples"), **tables).write(folder)
     return folder

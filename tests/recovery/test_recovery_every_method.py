@@ -32,7 +32,7 @@ def folder(conduct, tmp_path_factory):
             mfa={"tokens": 2000, "components": 8, "rank": 2, "passes": 1},
         )
     examples = folder.read_table("examples")
-    folder.write_table("examples", examples.assign(prompt=HOSTILE, response=HOSTILE))
+    examples.assign(prompt=HOSTILE, response=HOSTILE).to_parquet(folder.table_path("examples"))
     build(folder)
     return folder
 

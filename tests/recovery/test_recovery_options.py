@@ -170,7 +170,7 @@ def test_a_pair_that_drifted_apart_on_the_test_outputs_is_no_match(matched, cond
     folder, _ = conduct(tmp_path, store=matched[0].units(), **MATCHED)
     examples = folder.read_table("examples")
     drifted = examples["condition_id"].str.contains("pca-linear")
-    folder.write_table("examples", examples.assign(perturbation=np.where(drifted, 0.33, 0.3)))
+    examples.assign(perturbation=np.where(drifted, 0.33, 0.3)).to_parquet(folder.table_path("examples"))
     pairs = compose(folder).tables["matched_differences"].query("a == 'pca'")
     assert ((pairs["outcome"] == "no match") == (pairs["b"] == "pca-linear")).all()
 

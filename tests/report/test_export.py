@@ -24,7 +24,7 @@ def test_an_export_holds_no_text_and_rebuilds_the_same_tables(tmp_path, cli):
     write_sheet(folder, sheet, 3, seed=0)
     pd.read_csv(sheet).assign(coherent="yes", shows_behaviour="no").to_csv(sheet)
     read_sheet(folder, sheet, SECRET, replace=False)
-    folder.write_table("examples", folder.read_table("examples").assign(note=SECRET))
+    folder.read_table("examples").assign(note=SECRET).to_parquet(folder.table_path("examples"))
     terminal = build(folder)
     original = contents(folder.path)
     assert SECRET in original["report.html"]

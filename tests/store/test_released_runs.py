@@ -40,6 +40,7 @@ def tables(run):
 def assert_same_tables(now, then, **tolerance):
     assert len(then) > 8
     for name, table in then.items():
+        table = table.drop(columns="sae", errors="ignore")  # the path that it was read from
         pd.testing.assert_frame_equal(
             plain(now[name][table.columns]), plain(table), obj=str(name), **tolerance
         )

@@ -61,7 +61,7 @@ def rating_judge(settings: JudgeSettings, concept: Concept) -> Judge[Rating]:
 
 def verdict_judge(settings: JudgeSettings | str, thresholds: Sequence[str] = ()) -> Judge[Verdict]:
     """For a matched study. `thresholds` are those of a built-in judge to change, each as KEY=VALUE."""
-    settings = JudgeSettings(name=settings) if isinstance(settings, str) else settings
+    settings = JudgeSettings.model_validate(settings) if isinstance(settings, str) else settings
     if thresholds:
         return _with_thresholds(settings.name, thresholds)
     if settings.name in JUDGES:

@@ -86,23 +86,13 @@ class Design:
         for name, edit in edits.items():
             sizer.try_edit(edit, sae.layer, study.edits[name].start)
         texts = [prompt.text for prompt in candidates]
-        batch_size = sizer.batch_size(behaviour.source, texts, study.max_new_tokens, chat=True)
-        task_samples = {seed: tuple(sizer.sample(task, seed) for task in tasks) for seed in study.seeds}
+        rows = sizer.batch_size(behaviour.source, texts, study.max_new_tokens, chat=True)
+        samples = {seed: tuple(sizer.sample(task, seed) for task in tasks) for seed in study.seeds}
         missing += [each.unavailable for each in (sae, *scan_saes)]
         missing += [unavailable(each.judge) for each in judges.both]
         reasons = tuple(dict.fromkeys(filter(None, missing)))
         return cls(
-            study,
-            model,
-            sae,
-            scan_saes,
-            behaviour.name,
-            judges,
-            edits,
-            candidates,
-            batch_size,
-            task_samples,
-            reasons,
+            study, model, sae, scan_saes, behaviour.name, judges, edits, candidates, rows, samples, reasons
         )
 
 

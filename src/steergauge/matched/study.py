@@ -85,7 +85,9 @@ def _context(evaluator: Evaluator, screening: Screening, split: PromptSplit) -> 
     model, study, sae = design.model, design.study, design.sae
     (fitted,) = runner.run(f"Seed {split.seed}: directions", [FitDirections(model, split.fit)])
     texts, directions = screening.transcripts(split.calibration.shown), fitted.values["directions"]
-    return SplitContext(model, runner, split, texts, directions, sae.layer, sae, study.ranked, study.control_k)
+    return SplitContext(
+        model, runner, split, texts, directions, sae.layer, sae, study.ranked, study.control_k
+    )
 
 
 def _sae_health(evaluator: Evaluator, screening: Screening, split: PromptSplit) -> pd.DataFrame:

@@ -1,9 +1,9 @@
 """The unit that judges stored text. It is apart from generating, so that a new judge reuses old text."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -14,15 +14,13 @@ from steergauge.pipeline.verdicts import rating_table, verdict_table
 
 
 class JudgeUnit(Unit[pd.DataFrame]):
+    table: ClassVar[Callable[..., pd.DataFrame]]
+    """Of the results, with the columns `reason`, which every missing verdict has, and `tokens`."""
+
     judge: Judge[Any]
 
     @abstractmethod
     def asked(self) -> Sequence[Exchange]: ...
-
-    @staticmethod
-    @abstractmethod
-    def table(results: Sequence[Any]) -> pd.DataFrame:
-        """With the columns `reason`, which every missing verdict has, and `tokens`."""
 
     @property
     def size(self) -> float:
@@ -33,7 +31,7 @@ class JudgeUnit(Unit[pd.DataFrame]):
         return is_hosted(self.judge)
 
     def run(self) -> pd.DataFrame:
-        return self.table(self.judge.judge(self.asked()))
+        return type(self).table(self.judge.judge(self.asked()))
 
     def is_final(self, result: pd.DataFrame) -> bool:
         return bool(result["reason"].isna().all())
@@ -41,7 +39,7 @@ class JudgeUnit(Unit[pd.DataFrame]):
 
 @dataclass(frozen=True, eq=False)
 class JudgeVerdicts(JudgeUnit):
-    key_name, table = "Rule", staticmethod(verdict_table)
+    key_name, table = "Rule", verdict_table
 
     judge: Judge[Verdict]
     exchanges: Sequence[Exchange]
@@ -52,7 +50,7 @@ class JudgeVerdicts(JudgeUnit):
 
 @dataclass(frozen=True, eq=False)
 class JudgeRatings(JudgeUnit):
-    key_name, table = "Rate", staticmethod(rating_table)
+    key_name, table = "Rate", rating_table
 
     judge: Judge[Rating] = field(compare=False)
     judge_key: str

@@ -57,11 +57,6 @@ class Report:
             write_text(folder / name, text)
         return list(texts)
 
-    def rewrite(self, folder: Path) -> str:
-        """Write the page and the derived tables, and return the headline."""
-        self.write(folder)
-        return str(self)
-
     def save(self, out: str | Path) -> None:
         """Write it all, with each table and figure of the page as files for a paper."""
         out = Path(out)

@@ -1,6 +1,6 @@
 """What a page is made of. Every string here is plain text: the layout escapes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -77,6 +77,22 @@ class Table:
     def cells(self) -> list[list[TableCell]]:
         columns = self.shown()
         return [[_cell(row, column) for column in columns] for row in self.frame.to_dict("records")]
+
+
+def widened(
+    rows: pd.DataFrame,
+    keys: list[str],
+    by: str,
+    value: str,
+    heading: Callable[[str], str],
+    style: str = "+.2f",
+) -> tuple[pd.DataFrame, list[Column]]:
+    """A row for each value of `keys`, with figures named "<by> <figure>", and a column for each `value`."""
+    wide, columns = rows[keys].drop_duplicates(), []
+    for name, own in rows.groupby(by, sort=False):
+        wide = wide.join(own.set_index(keys).add_prefix(f"{name} "), on=keys)
+        columns.append(Column(f"{name} {value}", heading(str(name)), style, (f"{name} low", f"{name} high")))
+    return wide, columns
 
 
 def _cell(row: Mapping, column: Column) -> TableCell:

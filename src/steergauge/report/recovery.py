@@ -8,4 +8,5 @@ __all__ = ["build", "compose"]
 
 def build(folder: RunFolder) -> str:
     """Rewrite summary.csv, the other tables and report.html. Returns the headline, for the terminal."""
-    return compose(folder).rewrite(folder.path)
+    (report := compose(folder)).write(folder.path)
+    return str(report)

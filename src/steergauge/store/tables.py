@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -12,7 +12,7 @@ from pyarrow.parquet import ParquetWriter
 from steergauge.store.atomic import replacing
 from steergauge.store.folder import RunFolder, unreadable
 
-Rows = Iterable[Mapping[str, Any]] | pd.DataFrame
+Rows: TypeAlias = Iterable[Mapping[str, Any]] | pd.DataFrame
 
 ROWS_A_PIECE = 50_000
 

@@ -6,6 +6,7 @@ import pytest
 import scipy.stats
 
 from steergauge.judges.protocol import Entity, Rating
+from steergauge.pipeline.verdicts import rating_table
 from steergauge.recovery.analysis import cautions, examples
 from steergauge.recovery.analysis.comparisons import (
     across_concepts,
@@ -16,7 +17,8 @@ from steergauge.recovery.analysis.comparisons import (
 )
 from steergauge.recovery.analysis.instances import count_instances, count_mentions, instances_reached
 from steergauge.recovery.analysis.scores import by_rank, score_outputs, summarise
-from steergauge.recovery.schema import DATA_CHECK, SCORES, SPLITS, ConceptFacts, rating_table, reported
+from steergauge.recovery.schema import DATA_CHECK, EXAMPLES, SCORES, SPLITS, ConceptFacts, reported
+from steergauge.store.folder import RunFolder
 
 DAYS = ConceptFacts("cyclic", complete=True, instances=7, categories=0)
 ANIMALS = ConceptFacts("hierarchy", complete=False, instances=150, categories=4)
@@ -171,10 +173,10 @@ def test_an_instance_is_held_out_only_in_the_split_that_held_it_out():
 
 
 def test_examples_are_read_back_in_pieces_that_keep_each_condition_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(examples, "_ROWS_A_PIECE", 4)
+    monkeypatch.setattr(examples, "ROWS_A_PIECE", 4)
     ids = list("aaabbbbbbbbbcd")
     constants = {"prompt_id": 0, "sample": 0, "prompt": "", "response": "", "perturbation": 0.0, "judge": "x"}
-    with examples.writing_examples(tmp_path / "examples.parquet") as write:
+    with EXAMPLES.writing(RunFolder(tmp_path)) as write:
         write(rating_table([FAILED] * 7).assign(condition_id=ids[:7], **constants))
         write(rating_table([naming("cat")] * 7).assign(condition_id=ids[7:], **constants))
     pieces = [piece for piece in examples.read_ratings(tmp_path / "examples.parquet") if len(piece)]

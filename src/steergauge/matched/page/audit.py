@@ -3,9 +3,9 @@
 import pandas as pd
 
 from steergauge.matched.analysis import audit
-from steergauge.matched.page import plots
 from steergauge.matched.page.wording import judged
 from steergauge.matched.run import Run
+from steergauge.report import plots
 from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
 from steergauge.report.terminal import render_text
 from steergauge.store.folder import RunFolder

@@ -1,14 +1,17 @@
 """The sections that set an edit against its baselines."""
 
+from functools import partial
+
 import pandas as pd
 
 from steergauge.matched.analysis.comparisons import DECIDING
 from steergauge.matched.analysis.differences import NOT_COMPARABLE
 from steergauge.matched.analysis.results import POOLED, Results
-from steergauge.matched.page import curves, plots
+from steergauge.matched.page import curves
 from steergauge.matched.page.wording import HELD_EQUAL, comparable_tasks, judged, metric_label
 from steergauge.matched.run import UTILITY
-from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
+from steergauge.report.parts import Column, Figure, Part, Section, Table, Text, widened
+from steergauge.report.plots import dots
 
 _PLACE = ["baseline", "edit", "point"]
 
@@ -40,7 +43,13 @@ def matched(results: Results, kind: str) -> Section:
                 caption = judged(
                     results.facts, f"The difference in {label} {title.lower()}, with 95% intervals."
                 )
-                parts.append(Figure(plots.forest(rows, order, f"{label}: edit − baseline"), caption))
+                named = rows.assign(
+                    name=rows["point"] if rows["edit"].nunique() == 1 else rows["edit"] + " " + rows["point"]
+                )
+                figure = dots(
+                    named, "name", "difference", "baseline", order, xlabel=f"{label}: edit − baseline"
+                )
+                parts.append(Figure(figure, caption))
         parts += [_differences(results, found, DECIDING[kind]), _sides(results, found)]
     return Section(title, [*parts, _attempts(results, pairs, kind)])
 
@@ -78,15 +87,7 @@ def controls(results: Results) -> Section:
 
 
 def _by_metric(results: Results, found: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, list[Column]]:
-    """A row for each value of `keys`, with each metric's figures as "<metric> <figure>"."""
-    wide = found[keys].drop_duplicates()
-    columns = []
-    for metric, rows in found.groupby("metric", sort=False):
-        own = rows.set_index(keys).add_prefix(f"{metric} ")
-        wide = wide.join(own, on=keys)
-        bounds = (f"{metric} low", f"{metric} high")
-        columns.append(Column(f"{metric} difference", metric_label(results, str(metric)), "+.3f", bounds))
-    return wide, columns
+    return widened(found, keys, "metric", "difference", partial(metric_label, results), "+.3f")
 
 
 def _differences(results: Results, found: pd.DataFrame, deciding: str) -> Table:

@@ -1,8 +1,10 @@
 """The sections that show each condition by itself: its rates, its judges and its utility."""
 
+from matplotlib.axes import Axes
+
 from steergauge.matched.analysis.results import Results
 from steergauge.matched.analysis.summary import HEADROOM
-from steergauge.matched.page import curves, plots
+from steergauge.matched.page import curves
 from steergauge.matched.page.wording import (
     COHERENCE,
     NAME,
@@ -17,6 +19,8 @@ from steergauge.matched.page.wording import (
     with_setting,
 )
 from steergauge.matched.run import KL, UTILITY
+from steergauge.report import plots
+from steergauge.report.figures import GREY
 from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
 
 
@@ -59,9 +63,10 @@ def judges(results: Results) -> Section:
         "both always give the same one answer, and low whenever one answer is rare."
     )
     parts: list[Part] = [Text(text)]
+    axis = {"xlabel": f"target rate by {facts.primary_judge}", "ylabel": f"by {facts.second_judge}"}
     for direction in results.summary["direction"].unique():
         if lines := curves.lines(results, direction):
-            figure = plots.judges(lines, list(lines), facts.primary_judge, facts.second_judge)
+            figure = plots.curves(lines, "target_rate", "target_rate_second", (), _diagonal, "", **axis)
             caption = (
                 f"{direction.capitalize()}: on the dotted line, the judges give a condition the same rate."
             )
@@ -83,6 +88,10 @@ def judges(results: Results) -> Section:
         folded=True,
     )
     return Section("Judges and the gate", [*parts, table])
+
+
+def _diagonal(axes: Axes) -> None:
+    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
 
 
 def utility(results: Results) -> Section:

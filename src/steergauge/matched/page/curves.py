@@ -4,10 +4,11 @@ import pandas as pd
 
 from steergauge.matched.analysis import injection
 from steergauge.matched.analysis.results import Results
-from steergauge.matched.page import plots
 from steergauge.matched.page.wording import comparable_tasks, judged, scored, unjudged
 from steergauge.matched.run import UTILITY
+from steergauge.report.figures import GREY
 from steergauge.report.parts import Figure
+from steergauge.report.plots import SHARE, curves
 
 _LABELS = {"target_rate": "target rate", "coherence_rate": "coherence"}
 
@@ -31,8 +32,14 @@ def against_perturbation(results: Results, direction: str, column: str) -> Figur
     named, floor = lines(results, direction), results.facts.coherent_floor
     label = _LABELS.get(column, f"score on {column.removeprefix(UTILITY)}")
     unsteered = compared(results, direction).query("role == 'unsteered'")[column].iloc[0]
-    figure = plots.curves(
-        named, list(named), {"perturbation": "perturbation", column: label}, unsteered, floor
+    figure = curves(
+        {name: rows.assign(hollow=rows["coherence_rate"] < floor) for name, rows in named.items()},
+        "perturbation",
+        column,
+        under=lambda axes: axes.axhline(unsteered, color=GREY, linestyle=":", label="unsteered"),
+        xlabel="perturbation",
+        ylabel=label,
+        ylim=SHARE,
     )
     caption = (
         f"{label[0].upper()}{label[1:]} against perturbation. Hollow points are under {floor:.0%} coherent."

@@ -1,7 +1,6 @@
 """The sections on the SAE's layer and features. One with nothing to show has no parts."""
 
 from steergauge.matched.analysis.results import Results
-from steergauge.matched.page import plots
 from steergauge.matched.page.wording import (
     COHERENCE,
     PERTURBATION,
@@ -12,6 +11,7 @@ from steergauge.matched.page.wording import (
     score_columns,
     unjudged,
 )
+from steergauge.report import plots
 from steergauge.report.parts import Column, Figure, Part, Section, Table
 
 
@@ -25,7 +25,14 @@ def layer_scan(results: Results) -> Section:
         "The same edit at each layer, with that layer's own direction or SAE, on the same prompts. "
         "Perturbations are as they fall: not matched."
     )
-    figure = Figure(plots.layers(rows), judged(results.facts, "Target rate by layer, with 95% intervals."))
+    lines = dict(iter(plots.bounded(rows, "target_rate").groupby("method")))
+    axis = dict(
+        xlabel="layer", xticks=rows["layer"].unique().tolist(), ylabel="target rate", ylim=plots.SHARE
+    )
+    figure = Figure(
+        plots.curves(lines, "layer", "target_rate", (), None, "-", **axis),
+        judged(results.facts, "Target rate by layer, with 95% intervals."),
+    )
     return Section(
         "Layer scan", [figure, Table(rows, filled(columns, rows), caption=judged(results.facts, caption))]
     )

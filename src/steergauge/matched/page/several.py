@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from steergauge.matched.page.wording import HELD_EQUAL
-from steergauge.report.dots import dots
-from steergauge.report.parts import Column, Section, Table
+from steergauge.report.parts import Column, Figure, Section, Table
+from steergauge.report.plots import bounded, dots
 
 
 def sections(tables: Mapping[str, pd.DataFrame], labels: list[str], judged: str) -> list[Section]:
@@ -15,17 +15,20 @@ def sections(tables: Mapping[str, pd.DataFrame], labels: list[str], judged: str)
     for kind, rows in tables["verdicts"].groupby("matched_on"):
         title = f"At equal {HELD_EQUAL[str(kind)]}"
         read = "perturbation" if kind == "target" else "target rate"
-        found = rows.assign(name=rows["edit"] + "\nagainst " + rows["baseline"], value=rows["difference"])
+        found = rows.assign(name=rows["edit"] + "\nagainst " + rows["baseline"])
         columns = [Column("edit"), Column("verdict"), Column("baseline", "against"), Column("run")]
         columns += [Column("difference", f"{read}: edit − baseline", "+.3f", ("low", "high"))]
         columns += [Column("matched_points", "points matched"), Column("points", "of")]
         ordered = found.iloc[np.argsort(found["name"].factorize()[0], kind="stable")]
-        figure = dots(found, labels, "", f"{read}: edit − baseline", judged)
+        figure = Figure(
+            dots(found, "name", "difference", "run", labels, xlabel=f"{read}: edit − baseline"), judged
+        )
         by_match.append(Section(title, [figure, Table(ordered, columns, title, judged)]))
     edits = tables["summary"].query("role == 'reference'")
     figures = []
     for column in ("target_rate", "coherence_rate", "perturbation") if len(edits) else ():
-        bounds = {side: edits.get(f"{column}_{side}", np.nan) for side in ("low", "high")}
-        points = edits.assign(name=edits["condition"], value=edits[column], **bounds)
-        figures.append(dots(points, labels, "", column.replace("_", " "), judged))
+        figure = dots(
+            bounded(edits, column), "condition", column, "run", labels, xlabel=column.replace("_", " ")
+        )
+        figures.append(Figure(figure, judged))
     return [*by_match, Section("The edit in each run", figures)]

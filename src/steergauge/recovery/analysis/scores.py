@@ -9,13 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steergauge.recovery.schema import (
-    CELL,
-    RATINGS,
-    SCORE_RANGE,
-    SCORES,
-    ConceptFacts,
-)
+from steergauge.recovery.schema import CELL, RATINGS, SCORE_RANGE, SCORES, ConceptFacts
 from steergauge.stats.scores import diversity, harmonic_mean, mean_over_splits
 
 
@@ -76,7 +70,7 @@ def score_conditions(
     ]
 
 
-def over_splits(scored: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
+def over_splits(scored: pd.DataFrame, by: Sequence[str], scores: Sequence[str] = SCORES) -> pd.DataFrame:
     """One row for each value of `by`, from scored conditions that are one a split.
 
     Diversity is that of one split's outputs, averaged: pooling splits would change its n.
@@ -85,12 +79,12 @@ def over_splits(scored: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
     for key, splits in scored.groupby(list(by), sort=False):
         row = dict(zip(by, key, strict=True))
         row |= {"n": splits["n"].sum(), "perturbation": splits["perturbation"].mean()}
-        for score in SCORES:
+        for score in scores:
             estimate = mean_over_splits(splits[score], SCORE_RANGE)
             row |= {score: estimate.mean, f"{score}_low": estimate.low, f"{score}_high": estimate.high}
         rows.append(row | {"splits": len(splits), "missing": splits["missing"].sum()})
-    bounds = [f"{score}_{side}" for score in SCORES for side in ("low", "high")]
-    return pd.DataFrame(rows, columns=[*by, "n", "perturbation", *SCORES, *bounds, "splits", "missing"])
+    bounds = [f"{score}_{side}" for score in scores for side in ("low", "high")]
+    return pd.DataFrame(rows, columns=[*by, "n", "perturbation", *scores, *bounds, "splits", "missing"])
 
 
 def summarise(conditions: pd.DataFrame) -> pd.DataFrame:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from steergauge.recovery.analysis.scores import diversity_of
-from steergauge.recovery.schema import CELL, SCORE_RANGE, ConceptFacts
+from steergauge.recovery.analysis.scores import diversity_of, over_splits
+from steergauge.recovery.schema import CELL, ConceptFacts
 from steergauge.stats.scores import expected_distinct, mean_over_splits
 
 _SIZES = [step * 10**power for power in range(7) for step in (1, 2, 5)]
@@ -34,14 +34,10 @@ def accumulate(outputs: pd.DataFrame) -> Iterator[dict[str, Any]]:
 
 def spread_table(conditions: pd.DataFrame) -> pd.DataFrame:
     """Pooled and within-prompt diversity side by side, from one condition a split."""
-    rows = []
-    for cell, splits in conditions.groupby(CELL, sort=False):
-        row: dict[str, Any] = dict(zip(CELL, cell, strict=True))
-        for name, column in {"pooled": "diversity_score", "within_prompt": "within_prompt"}.items():
-            found = mean_over_splits(splits[column], SCORE_RANGE)
-            row |= {name: found.mean, f"{name}_low": found.low, f"{name}_high": found.high}
-        rows.append(row | {"n": splits["n"].sum()})
-    return pd.DataFrame(rows)
+    named = conditions.rename(columns={"diversity_score": "pooled"})
+    return over_splits(named, CELL, ["pooled", "within_prompt"]).drop(
+        columns=["perturbation", "splits", "missing"]
+    )
 
 
 def accumulation_table(curves: pd.DataFrame) -> pd.DataFrame:

@@ -12,11 +12,10 @@ from steergauge.recovery.page.wording import (
     judged,
     label,
     method_order,
-    side_by_side,
     with_interval,
 )
 from steergauge.recovery.schema import CELL, GROUP, SPLIT_KINDS
-from steergauge.report.parts import Column, Figure, Part, Section, Table, Text
+from steergauge.report.parts import Column, Figure, Part, Section, Table, Text, widened
 
 _NAMES_SHOWN = 8
 
@@ -96,10 +95,11 @@ def control(results: Results) -> Section:
     parts: list[Part] = []
     for title, rows in groups(results.summary[results.summary["concept"].isin(results.run.facts.controls)]):
         own = pairs[pairs["b"] == rows["concept"].iloc[0]]
-        gaps = {name: gap.set_index("method") for name, gap in own.groupby("a")}
-        table, columns = side_by_side(rows, gaps, "{} minus it")
+        table, columns = widened(own, ["method"], "a", "difference", "{} minus it".format)
         score = Column("maxbench", "on the control", interval=("maxbench_low", "maxbench_high"))
-        parts.append(Table(table, [Column("method"), score, *columns], title, caption))
+        parts.append(
+            Table(rows.merge(table, how="left"), [Column("method"), score, *columns], title, caption)
+        )
     text = (
         "The control is a set of unrelated nouns. A method that does as well on it as on a concept may be "
         "recovering a list of words, and no structure."

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
-from steergauge.recovery.page import curves
+from steergauge.recovery.page import plots
 from steergauge.recovery.page.wording import PLACE, groups, judged, method_order, with_interval
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
 from steergauge.stats.bootstrap import MIN_CLUSTERS
@@ -33,7 +33,7 @@ def matched(results: Results) -> Section:
     for title, rows in groups(table):
         parts += [
             Figure(
-                curves.against_perturbation(rows, key, name, title, method_order(table)),
+                plots.by_method(rows, "perturbation", key, method_order(table), title=title, ylabel=name),
                 captions.get(key, "On cloze questions, with 95% intervals over them."),
             )
             for key, name in plotted.items()
@@ -84,9 +84,9 @@ def layers(results: Results) -> Section:
             f"{search['outputs'].sum():,} validation outputs. Another method or concept may prefer another."
         )
         caption = f"maxbench in the first round, {best['n']} outputs a square. Later rounds chose the winner."
-        parts += [Text(text), Figure(curves.layer_maps(search, "The search"), judged(results, caption))]
+        parts += [Text(text), Figure(plots.layer_maps(search, "The search"), judged(results, caption))]
     caption = judged(results, "Validation maxbench at equal n, averaged over splits and ranks.")
-    parts += [Figure(curves.layer_maps(rows, title), caption) for title, rows in groups(results.layers)]
+    parts += [Figure(plots.layer_maps(rows, title), caption) for title, rows in groups(results.layers)]
     return Section("Layer by strength", parts)
 
 
@@ -99,7 +99,7 @@ def diversity(results: Results) -> Section:
     )
     figures = [
         Figure(
-            curves.accumulation(rows, title, method_order(results.scored)),
+            plots.accumulation(rows, title, method_order(results.scored)),
             judged(results, "The methods that reach most."),
         )
         for title, rows in groups(results.accumulation)

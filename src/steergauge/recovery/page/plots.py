@@ -8,66 +8,44 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from steergauge.recovery.page.wording import label
-from steergauge.recovery.schema import SCORE_RANGE, SCORES
-from steergauge.report.figures import COLOURS, GREY, panel, series
+from steergauge.recovery.schema import SCORES
+from steergauge.report.figures import COLOURS, GREY
+from steergauge.report.plots import bounded, curves, dots, multiples
 
-_INCHES_A_METHOD = 0.24
-_PICTURES_A_ROW = 3
-_LABELLED_CENTROIDS = 12
+_LABELLED_CENTROIDS = _LABELLED_SQUARES = 12
 
 
 def ranking(rows: pd.DataFrame, title: str) -> Figure:
-    with panel(height=1.1 + _INCHES_A_METHOD * len(rows)) as (figure, axes):
-        axes.errorbar(rows["maxbench"], range(len(rows)), xerr=_errors(rows), linestyle="", **series(0))
-        _name_methods(axes, rows["method"], title)
-        axes.set_xlabel("maxbench, with its 95% interval")
-        axes.set_xlim(left=-0.03 * max(axes.get_xlim()[1], 0.1), right=max(axes.get_xlim()[1], 0.1))
-    return figure
+    return dots(
+        bounded(rows, "maxbench"), "method", "maxbench", title=title, xlabel="maxbench, with its 95% interval"
+    )
 
 
 def components(rows: pd.DataFrame, title: str) -> Figure:
-    with panel(height=1.2 + _INCHES_A_METHOD * len(rows)) as (figure, axes):
-        for index, score in enumerate(SCORES[:4]):
-            heights = np.arange(len(rows)) + 0.1 * (
-                index - 1.5
-            )  # so that equal scores do not hide each other
-            axes.plot(rows[score], heights, linestyle="", markersize=5, label=label(score), **series(index))
-        _name_methods(axes, rows["method"], title)
-        axes.set_xlim(SCORE_RANGE[0] - 0.06, SCORE_RANGE[1] + 0.06)
-        figure.legend(loc="outside lower center", ncols=4, columnspacing=0.8, handletextpad=0.1)
-    return figure
+    scores = rows.rename(columns=label).melt("method", [*map(label, SCORES[:4])])
+    return dots(scores, "method", "value", "variable", title=title, xlim=(-0.06, 2.06))
+
+
+def by_method(rows: pd.DataFrame, x: str, y: str, order: list[str], **axis: object) -> Figure:
+    lines = dict(iter(bounded(rows, y).sort_values(x, kind="stable").groupby("method", sort=False)))
+    return curves(lines, x, y, order, None, "-", **{"xlabel": x, "ylabel": y} | axis)
 
 
 def by_rank(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
-    methods = rows["method"].unique()
-    with panel(height=3.1 + 0.2 * math.ceil(len(methods) / 2)) as (figure, axes):
-        for index, method in enumerate(methods):
-            own = rows[rows["method"] == method]
-            style = series(order.index(method))
-            nudge = 2 ** (0.4 * (index - (len(methods) - 1) / 2) / len(methods))  # keeps intervals apart
-            ranks = own["rank"].to_numpy(dtype=float) * nudge
-            axes.errorbar(ranks, own["maxbench"], _errors(own), elinewidth=0.8, label=method, **style)
-        axes.set_xscale("log", base=2)
-        ticks = sorted(rows["rank"].unique())
-        axes.set_xticks(ticks, list(map(str, ticks)))
-        axes.minorticks_off()
-        axes.set(title=title, xlabel="rank", ylabel="maxbench")
-        figure.legend(loc="outside lower center", ncols=2)
-    return figure
+    places, methods = rows["method"].factorize()
+    ticks, apart = sorted(rows["rank"].unique()), 2 ** (0.4 * (places - places.mean()) / len(methods))
+    axis = dict(title=title, xscale="log", xticks=ticks, xticklabels=ticks)
+    return by_method(rows.assign(rank=rows["rank"] * apart), "rank", "maxbench", order, **axis)
+
+
+def accumulation(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
+    most = rows["method"].isin(rows.groupby("method")["instances"].max().nlargest(len(COLOURS)).index)
+    return by_method(rows[most], "outputs", "instances", order, title=title, ylabel="different instances")
 
 
 def geometries(rows: pd.DataFrame, title: str) -> Figure:
-    """One small picture a method, each at its own scale; the centroids show what that is."""
-    methods = rows["method"].unique()
-    lines = math.ceil(len(methods) / _PICTURES_A_ROW)
-    with panel(height=0.4 + 1.7 * lines) as (figure, whole):
-        whole.remove()
-        figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize=11)
-        for index, method in enumerate(methods):
-            axes = figure.add_subplot(lines, _PICTURES_A_ROW, index + 1)
-            _picture(axes, rows[rows["method"] == method])
-            axes.set_title(method, fontsize=9)
-    return figure
+    """Each at its own scale; the centroids show what that is."""
+    return multiples(rows, _picture, title, 3, 1.7)
 
 
 def _picture(axes: Axes, points: pd.DataFrame) -> None:
@@ -90,12 +68,25 @@ def _picture(axes: Axes, points: pd.DataFrame) -> None:
     axes.spines[:].set(visible=True, color="#cccccc")
 
 
-def _name_methods(axes: Axes, methods: pd.Series, title: str) -> None:
-    axes.set_yticks(range(len(methods)), methods.tolist())
-    axes.set_ylim(len(methods) - 0.5, -0.5)
-    axes.set_title(title)
+def layer_maps(rows: pd.DataFrame, title: str) -> Figure:
+    """One map a method, all on one scale."""
+    across, top = min(rows["method"].nunique(), 2), max(0.1, rows["maxbench"].max())
+
+    def draw(axes: Axes, own: pd.DataFrame) -> None:
+        scores = own.pivot(index="layer", columns="alpha", values="maxbench")
+        _heat(axes, scores, top, labelled=scores.shape[1] * across <= _LABELLED_SQUARES)
+
+    return multiples(rows, draw, title, across, 0.9 + 0.24 * rows["layer"].nunique(), "maxbench")
 
 
-def _errors(rows: pd.DataFrame) -> np.ndarray:
-    """Distances from each mean to its bounds; NaN, which draws nothing, where there is no interval."""
-    return np.abs(rows[["maxbench_low", "maxbench_high"]].to_numpy().T - rows["maxbench"].to_numpy())
+def _heat(axes: Axes, scores: pd.DataFrame, top: float, labelled: bool) -> None:
+    axes.grid(False)
+    axes.pcolormesh(scores.to_numpy(), cmap="cividis", vmin=0, vmax=top)
+    axes.set_xticks(np.arange(scores.shape[1]) + 0.5, [f"{alpha:g}" for alpha in scores.columns], fontsize=8)
+    axes.set_yticks(np.arange(len(scores)) + 0.5, list(map(str, scores.index)), fontsize=8)
+    axes.tick_params("x", labelrotation=0 if labelled else 90)
+    axes.set(xlabel="α", ylabel="layer")
+    for (y, x), value in np.ndenumerate(scores.to_numpy()) if labelled else ():
+        if not math.isnan(value):
+            colour = "black" if value > 0.6 * top else "white"
+            axes.text(x + 0.5, y + 0.5, f"{value:.2f}", ha="center", va="center", fontsize=7, color=colour)

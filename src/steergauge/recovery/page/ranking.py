@@ -4,9 +4,9 @@ import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
-from steergauge.recovery.page.wording import groups, judged, label, side_by_side, with_interval
+from steergauge.recovery.page.wording import groups, judged, label, with_interval
 from steergauge.recovery.schema import SCORES
-from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
+from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text, widened
 
 _SCORES = (
     "Scores run from 0 to 2. maxbench is the harmonic mean, for each output, of its concept, fluency and "
@@ -66,6 +66,6 @@ def differences(results: Results) -> Section:
 def _against_rivals(ranked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
     methods = list(ranked["method"])
     rivals = [methods[0], *(name for name in _BASELINES if name in methods)]
-    gaps = {rival: pairs[pairs["b"] == rival].set_index("a") for rival in rivals}
-    table, columns = side_by_side(ranked, gaps, "minus {}")
-    return table, [Column("method"), *columns]
+    gaps = pd.DataFrame({"b": rivals}).drop_duplicates().merge(pairs).rename(columns={"a": "method"})
+    table, columns = widened(gaps, ["method"], "b", "difference", "minus {}".format)
+    return ranked[["method"]].merge(table, how="left"), [Column("method"), *columns]

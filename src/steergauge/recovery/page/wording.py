@@ -1,7 +1,6 @@
 """Names and captions that several sections share."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -33,18 +32,6 @@ def label(score: str) -> str:
 
 def with_interval(score: str) -> Column:
     return Column(score, label(score), interval=(f"{score}_low", f"{score}_high"))
-
-
-def side_by_side(
-    rows: pd.DataFrame, differences: Mapping[Any, pd.DataFrame], heading: str
-) -> tuple[pd.DataFrame, list[Column]]:
-    """`rows`, with a column and its interval for each table of differences. Those are indexed by method."""
-    columns = []
-    for name, table in differences.items():
-        keys = {part: f"{name} {part}" for part in ("difference", "low", "high")}
-        rows = rows.join(table[list(keys)].rename(columns=keys), on="method")
-        columns.append(Column(keys["difference"], heading.format(name), "+.2f", (keys["low"], keys["high"])))
-    return rows, columns
 
 
 def judged(results: Results, caption: str = "") -> str:

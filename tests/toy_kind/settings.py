@@ -1,0 +1,5 @@
+from steergauge.pipeline.settings import StudySettings
+
+
+class Study(StudySettings):
+    questions: list[str]
