@@ -8,7 +8,8 @@ from steergauge.data.concepts import load_concept
 from steergauge.engine.edits import Interpolate
 from steergauge.errors import UserError
 from steergauge.geometry import AffineSubspace, Points, load_geometry
-from steergauge.recovery.generation import Generate, Sampler
+from steergauge.pipeline.generate import Generate
+from steergauge.recovery.generation import EditSampler
 from steergauge.report.recovery import build
 from steergauge.store.results import ResultStore
 from steergauge.studies.recovery import Study, plan
@@ -96,9 +97,9 @@ def test_a_stored_output_is_what_the_saved_settings_generate(conduct, tmp_path, 
 
 def test_every_generation_has_its_own_point_and_adding_is_h_plus_alpha_p():
     line = AffineSubspace(np.ones(2), np.array([[1.0, 0.0]]))
-    edits = Sampler(line, 1.0, 0, 0.5, add=False).edits(5, np.random.default_rng(0))
+    edits = EditSampler(line, 1.0, 0, 0.5, add=False).edits(5, np.random.default_rng(0))
     assert len({float(edit.point[0]) for edit in edits}) == 5
-    (edit,) = Sampler(Points(np.array([[3.0, 4.0]])), 0.0, 0, 0.5, add=True).edits(
+    (edit,) = EditSampler(Points(np.array([[3.0, 4.0]])), 0.0, 0, 0.5, add=True).edits(
         1, np.random.default_rng(0)
     )
     assert edit.apply(torch.ones(1, 2), 0).tolist() == [pytest.approx([2.5, 3.0])]
