@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import torch
 
-from steergauge import Add, Interpolate, ProjectOut
+from steergauge import Add, Clamp, Conditional, Interpolate, ProjectOut, Rotate
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +21,20 @@ class Squash:
 def formula(edit, h, layer):
     if isinstance(edit, Interpolate):
         return (1 - edit.alpha) * h + edit.alpha * edit.point.to(h.device)
-    if isinstance(edit, Add | ProjectOut):
+    if isinstance(edit, Conditional):
+        at = edit.layers.index(layer)
+        fires = h @ edit.weights[at].to(h.device) + edit.bias[at] > 0
+        return h + fires[:, None] * (formula(edit.edit, h, layer) - h)
+    if isinstance(edit, Add | ProjectOut | Clamp | Rotate):
         r = edit.direction[edit.layers.index(layer)].to(h.device)
-        if isinstance(edit, ProjectOut):
-            return h - (h @ r)[:, None] * r
+        if isinstance(edit, ProjectOut | Clamp):
+            value = edit.value[edit.layers.index(layer)] if isinstance(edit, Clamp) else 0
+            return h + edit.coefficient * (value - h @ r)[:, None] * r
+        if isinstance(edit, Rotate):  # spherical interpolation
+            norm = h.norm(dim=-1, keepdim=True)
+            apart = torch.acos((h @ r)[:, None] / norm)
+            turn = apart - (apart - edit.angle).clamp(0, torch.pi)
+            return (torch.sin(apart - turn) * h + torch.sin(turn) * norm * r) / torch.sin(apart)
         return h + edit.coefficient * (edit.scale or h.norm(dim=-1, keepdim=True)) * r
     return edit.apply(h, layer)
 
@@ -90,5 +100,7 @@ def mixed_rows(width=32, layers=(0, 1, 2, 3), seed=0, size=1.0):
         (1, Add(layers=[second, third], direction=v[3:5], coefficient=0.2, positions="prompt")),
         (2, [Add(layers=[third], direction=v[5], coefficient=0.5, scale=2.0), shared, Squash((third,))]),
         (0, [ProjectOut(layers=[first, last], direction=v[1]), Squash((second,), "generated")]),
+        (3, [Clamp([second, last], v[2], [3.0, -2.0], 0.8), Rotate([first], v[4], 0.5, "generated")]),
+        (1, [Conditional(shared, v[3], 0.1), Conditional(Rotate([second], v[5], -0.6), v[0])]),
     ]
     return [PROMPTS[index] for index, _ in pairs], [edits for _, edits in pairs]

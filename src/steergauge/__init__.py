@@ -4,7 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from steergauge.engine.edits import Add, Edit, Interpolate, ProjectOut
+    from steergauge.engine.attaching import attach
+    from steergauge.engine.edits import Add, Clamp, Conditional, Edit, Interpolate, ProjectOut, Rotate
     from steergauge.engine.generation import Generation
     from steergauge.engine.model import LanguageModel
     from steergauge.errors import UserError
@@ -14,12 +15,16 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Add",
+    "Clamp",
+    "Conditional",
     "Edit",
     "Generation",
     "Interpolate",
     "LanguageModel",
     "ProjectOut",
+    "Rotate",
     "UserError",
+    "attach",
     "open_run",
     "run_study",
     "side_by_side",
@@ -28,12 +33,16 @@ __all__ = [
 # Loaded on first use, so that reading results and `--help` do not wait for torch.
 _HOMES = {
     "Add": "engine.edits",
+    "Clamp": "engine.edits",
+    "Conditional": "engine.edits",
     "Edit": "engine.edits",
     "Generation": "engine.generation",
     "Interpolate": "engine.edits",
     "LanguageModel": "engine.model",
     "ProjectOut": "engine.edits",
+    "Rotate": "engine.edits",
     "UserError": "errors",
+    "attach": "engine.attaching",
     "open_run": "studies.runs",
     "run_study": "studies.running",
     "side_by_side": "studies.several",

@@ -6,7 +6,7 @@ from graphs_on_cpu import imitate_graphs
 from reference import Squash
 from tiny import tiny_model, tiny_tokenizer
 
-from steergauge import Add, Interpolate, LanguageModel, ProjectOut
+from steergauge import Add, Clamp, Conditional, Interpolate, LanguageModel, ProjectOut, Rotate
 from steergauge.engine.graphs import GraphDecoder
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -56,6 +56,13 @@ def test_an_edit_is_recorded_only_if_it_says_that_it_can_be(agree, recorded):
     agree([ProjectOut([1], direction) for direction in vectors(0)], max_new_tokens=4)
     agree([ProjectOut([1], direction) for direction in vectors(1)], max_new_tokens=4)
     assert recorded == [64, 64]
+
+
+def test_clamps_rotations_and_conditional_edits_are_recorded(agree, recorded):
+    first, second = vectors(0)[:2]
+    edits = [Clamp([1], first, 4.0), Rotate([2], first, 0.5), Conditional(Add([1], first, 0.6), second), None]
+    agree(edits * 16, max_new_tokens=4)
+    assert recorded == [4]
 
 
 def test_a_mostly_finished_batch_shrinks(agree, recorded):

@@ -6,7 +6,7 @@ import torch
 from reference import Squash, forward
 from tiny import tiny_model, tiny_tokenizer
 
-from steergauge import Add, Interpolate, LanguageModel, UserError
+from steergauge import Add, Clamp, Conditional, Interpolate, LanguageModel, ProjectOut, Rotate, UserError
 
 PROMPT = "Tell me a story."
 VECTOR = torch.randn(32, generator=torch.Generator().manual_seed(1))
@@ -53,6 +53,37 @@ def test_adding_at_one_layer_perturbs_by_its_coefficient(either_lm, positions):
     (size,) = either_lm.perturbation([PROMPT], ["Once upon"], [edit])
     assert [generate(either_lm, edit).perturbation, size.deepest, size.injected] == pytest.approx([0.2] * 3)
     assert generate(either_lm, None).perturbation == 0
+
+
+HIDDEN = torch.cat([torch.randn(20, 32, generator=torch.Generator().manual_seed(2)), VECTOR[None]])
+UNIT = VECTOR / VECTOR.norm()
+
+
+def test_a_clamp_sets_the_component_and_nothing_else():
+    after = Clamp([0], VECTOR, 2.5).apply(HIDDEN, 0)
+    torch.testing.assert_close(after @ UNIT, torch.full([21], 2.5))
+    torch.testing.assert_close(*(ProjectOut([0], VECTOR).apply(each, 0) for each in (after, HIDDEN)))
+
+
+@pytest.mark.parametrize("angle", [0.3, -0.3, 4.0])
+def test_a_rotation_keeps_the_norm_and_stops_at_its_direction(angle):
+    after = Rotate([0], VECTOR, angle).apply(HIDDEN, 0)
+    torch.testing.assert_close(after.norm(dim=-1), HIDDEN.norm(dim=-1))
+    apart = torch.cosine_similarity(HIDDEN[:-1], UNIT).acos()
+    torch.testing.assert_close(torch.cosine_similarity(after[:-1], UNIT), (apart - angle).clamp_min(0).cos())
+
+
+def test_a_conditional_edit_touches_only_where_its_probe_fires():
+    changed = (Conditional(Add([0], VECTOR, 0.5), 2 * HIDDEN[0], -3.0).apply(HIDDEN, 0) != HIDDEN).any(dim=-1)
+    assert changed.tolist() == (HIDDEN @ HIDDEN[0] > 1.5).tolist()
+    assert 1 < changed.sum() < 20
+
+
+@pytest.mark.parametrize(
+    "edit", [Clamp([0], VECTOR, 2, 0), Rotate([0], VECTOR, 0), ProjectOut([0], VECTOR, 0)]
+)
+def test_no_strength_changes_nothing(edit):
+    assert torch.equal(edit.apply(HIDDEN, 0), HIDDEN)
 
 
 def test_an_edit_at_several_layers_is_measured_against_an_unedited_pass(either_lm):
@@ -127,6 +158,9 @@ def test_overflow_is_an_error_and_not_a_result(either_lm):
         (lambda: Interpolate(1, VECTOR, 0.3, "generate"), "Did you mean 'generated'"),
         (lambda: Add([1], VECTOR * 0, 0.3), "length 0"),
         (lambda: Add([1, 2, 3], [VECTOR, VECTOR], 0.3), "2 directions for 3 layers"),
+        (lambda: Rotate([1], VECTOR[:8], 0.3), "has 8 entries"),
+        (lambda: Conditional(Add([1], VECTOR, 0.3), VECTOR[:8]), "has 8 entries"),
+        (lambda: Clamp([1], VECTOR, [1.0, 2.0]), "one finite value"),
         (lambda: VECTOR, "not an edit"),
     ],
 )

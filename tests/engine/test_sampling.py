@@ -48,7 +48,7 @@ def test_a_rows_sample_depends_on_its_seed_and_key_and_not_on_its_batch(either_l
 
     together = sample()
     assert sample(batch_size=2) == together
-    assert sample(slice(5, None), keys=range(5, 9)) == together[5:]
+    assert sample(slice(5, None), keys=range(5, 11)) == together[5:]
     assert all(a != b for a, b in zip(sample(seed=1), together, strict=True))
 
 

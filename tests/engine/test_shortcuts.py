@@ -91,7 +91,7 @@ def test_finished_rows_leave_the_batch_and_the_rest_go_on_unchanged(fast, plain,
 def test_a_batch_is_halved_until_it_fits(fast, plain, batches):
     prompts, edits = mixed_rows()
     outputs = fast.generate(prompts * 2, edits * 2, max_new_tokens=3)
-    assert batches[:3] == [18, 9, 4]
+    assert batches[:3] == [22, 11, 5]
     assert ids(outputs) == ids(plain.generate(prompts * 2, edits * 2, max_new_tokens=3))
 
 

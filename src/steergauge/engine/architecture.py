@@ -1,12 +1,23 @@
 """Finding the parts of a Hugging Face causal model."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from torch import Tensor, nn
 
 from steergauge.errors import UserError
+
+
+def text_config(config: Any) -> Any:
+    return config.get_text_config()
+
+
+def with_hidden(output: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    """A block's output with its activations changed. Some blocks give more, after the activations."""
+    if isinstance(output, Tensor):
+        return change(output)
+    return type(output)((change(output[0]), *output[1:]))
 
 
 def decoder_blocks(model: Any) -> nn.ModuleList:

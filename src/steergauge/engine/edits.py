@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -104,9 +104,7 @@ class Add(TabularEdit):
         object.__setattr__(self, "layers", tuple(self.layers))
         object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
         if self.scale is not None:
-            scales = np.asarray(self.scale, dtype=float).ravel()
-            if len(scales) not in (1, len(self.layers)) or not np.isfinite(scales).all():
-                raise UserError(f"Give one finite scale, or one for each of the {len(self.layers)} layers.")
+            _numbers("scale", self.scale, self.layers)
 
     def terms(self, layer: int) -> Terms:
         index = self.layers.index(layer)
@@ -135,11 +133,130 @@ class ProjectOut:
         object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
 
     def apply(self, hidden: Tensor, layer: int) -> Tensor:
-        # Kept on the device after the first call, since a CUDA graph cannot copy from the host.
-        directions = torch.as_tensor(self.direction, device=hidden.device)
-        object.__setattr__(self, "direction", directions)
-        unit = directions[self.layers.index(layer)]
+        unit = _resident(self, "direction", hidden)[self.layers.index(layer)]
         return hidden - self.coefficient * torch.outer(hidden @ unit, unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Clamp:
+    """h ← h + c(v − h·r̂)r̂, where c is `coefficient`: at 1, the component along r̂ becomes `value`."""
+
+    capturable: ClassVar[bool] = True
+
+    layers: Sequence[int]
+    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
+    """One for all the layers, or one a layer."""
+    value: float | Sequence[float]
+    """One for all the layers, or one a layer."""
+    coefficient: float = 1.0
+    positions: Positions = "all"
+
+    def __post_init__(self) -> None:
+        _check_finite("coefficient", self.coefficient)
+        object.__setattr__(self, "layers", tuple(self.layers))
+        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
+        object.__setattr__(self, "value", _numbers("value", self.value, self.layers))
+
+    def apply(self, hidden: Tensor, layer: int) -> Tensor:
+        index = self.layers.index(layer)
+        unit, value = _resident(self, "direction", hidden)[index], float(np.ravel(self.value)[index])
+        return hidden + self.coefficient * torch.outer(value - hidden @ unit, unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Rotate:
+    """Turns h by `angle` radians towards r, in the plane of the two, and keeps ‖h‖.
+
+    A negative angle turns away. The turn stops on reaching r, or −r.
+    """
+
+    capturable: ClassVar[bool] = True
+
+    layers: Sequence[int]
+    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
+    """One for all the layers, or one a layer."""
+    angle: float
+    positions: Positions = "all"
+
+    def __post_init__(self) -> None:
+        _check_finite("angle", self.angle)
+        object.__setattr__(self, "layers", tuple(self.layers))
+        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
+
+    def apply(self, hidden: Tensor, layer: int) -> Tensor:
+        unit = _resident(self, "direction", hidden)[self.layers.index(layer)]
+        along = (hidden @ unit)[:, None]
+        rest = hidden - along * unit
+        norm, across = hidden.norm(dim=-1, keepdim=True), rest.norm(dim=-1, keepdim=True)
+        before = torch.atan2(across, along)
+        after = (before - self.angle).clamp(0, math.pi)
+        turned = norm * (after.cos() * unit + after.sin() * rest / across.clamp_min(1e-30))
+        # An activation that lies along r spans no plane with it.
+        return torch.where((after != before) & (across > 1e-5 * norm), turned, hidden)
+
+
+@dataclass(frozen=True, eq=False)
+class Conditional:
+    """`edit`, at just those tokens where a linear probe fires: h·w + b > 0, for h before the edit."""
+
+    edit: Edit
+    weights: Vector | Sequence[Vector] | Mapping[int, Vector]
+    """w: one for all of the edit's layers, or one a layer."""
+    bias: float | Sequence[float] = 0.0
+    _tables: dict[int, Terms] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.edit, Edit):
+            raise UserError(f"Conditional takes one edit, and a {type(self.edit).__name__} is not one.")
+        object.__setattr__(self, "weights", _by_layer(self.weights, self.layers, "probe"))
+        object.__setattr__(self, "bias", _numbers("bias", self.bias, self.layers))
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        return tuple(self.edit.layers)
+
+    @property
+    def positions(self) -> Positions:
+        return self.edit.positions
+
+    @property
+    def capturable(self) -> bool:
+        return isinstance(self.edit, TabularEdit) or getattr(self.edit, "capturable", False)
+
+    def apply(self, hidden: Tensor, layer: int) -> Tensor:
+        index = self.layers.index(layer)
+        fires = hidden @ _resident(self, "weights", hidden)[index] + float(np.ravel(self.bias)[index]) > 0
+        if isinstance(self.edit, TabularEdit):
+            terms = self._tables[layer] = (self._tables.get(layer) or self.edit.terms(layer)).to(
+                hidden.device
+            )
+            return torch.where(fires[:, None], terms.apply(hidden), hidden)
+        return torch.where(fires[:, None], self.edit.apply(hidden, layer), hidden)
+
+
+def widths(edit: Edit) -> set[int]:
+    """The lengths of an edit's vectors, as far as they are known."""
+    if isinstance(edit, TabularEdit):
+        return {len(edit.terms(edit.layers[0]).shift)}
+    if isinstance(edit, Conditional):
+        return {torch.as_tensor(edit.weights).shape[1], *widths(edit.edit)}
+    return (
+        {torch.as_tensor(edit.direction).shape[1]} if isinstance(edit, ProjectOut | Clamp | Rotate) else set()
+    )
+
+
+def _resident(edit: Edit, name: str, hidden: Tensor) -> Tensor:
+    """An edit's tensor, which then stays on the device, since a CUDA graph cannot copy from the host."""
+    tensor = getattr(edit, name).to(hidden.device)
+    object.__setattr__(edit, name, tensor)
+    return tensor
+
+
+def _numbers(name: str, value: float | Sequence[float], layers: Sequence[int]) -> tuple[float, ...]:
+    numbers = np.asarray(value, dtype=float).ravel()
+    if len(numbers) not in (1, len(layers)) or not np.isfinite(numbers).all():
+        raise UserError(f"Give one finite {name}, or one for each of the {len(layers)} layers.")
+    return tuple(np.resize(numbers, len(layers)).tolist())
 
 
 def _check_finite(name: str, value: float) -> None:
@@ -160,8 +277,8 @@ def _vector(value: Any, name: str) -> Tensor:
     return vector
 
 
-def _unit_directions(direction: Any, layers: Sequence[int]) -> Tensor:
-    """(layers, width), each of length 1."""
+def _by_layer(direction: Any, layers: Sequence[int], name: str) -> Tensor:
+    """(layers, width)"""
     if not layers or len(set(layers)) != len(layers):
         raise UserError(f"An edit needs at least one layer and each only once, not {list(layers)}.")
     if isinstance(direction, Mapping):
@@ -169,10 +286,13 @@ def _unit_directions(direction: Any, layers: Sequence[int]) -> Tensor:
     else:
         vectors = list(direction) if np.ndim(direction[0]) else [direction] * len(layers)
     if len(vectors) != len(layers):
-        raise UserError(
-            f"There are {len(vectors)} directions for {len(layers)} layers. Give one, or one each."
-        )
-    stacked = torch.stack([_vector(vector, "direction") for vector in vectors])
+        raise UserError(f"There are {len(vectors)} {name}s for {len(layers)} layers. Give one, or one each.")
+    return torch.stack([_vector(vector, name) for vector in vectors])
+
+
+def _unit_directions(direction: Any, layers: Sequence[int]) -> Tensor:
+    """(layers, width), each of length 1."""
+    stacked = _by_layer(direction, layers, "direction")
     lengths = stacked.norm(dim=-1, keepdim=True)
     if not lengths.all():
         raise UserError("An edit's direction has length 0, so it points nowhere. Check how it was computed.")

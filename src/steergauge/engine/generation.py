@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from torch import Tensor
 from steergauge.engine.reading import mean_where, require_finite
 from steergauge.engine.rows import Row
 from steergauge.engine.sampling import Sampler
-from steergauge.engine.thinking import ThinkingTags
+from steergauge.engine.thinking import OutputReader
 from steergauge.engine.trace import Backend, Trace
 
 logger = logging.getLogger(__name__)
@@ -69,22 +68,19 @@ def generate_batch(
 
 
 def finish(
-    tokenizer: Any,
+    reader: OutputReader,
     rows: Sequence[Row],
     drafts: Sequence[Draft],
     stops: Collection[int],
     measured: Mapping[int, float],
 ) -> list[Generation]:
     """A row's perturbation is what was injected into it, unless it has a `measured` one."""
-    tags = ThinkingTags(tokenizer)
     generations = []
     for index, (row, draft) in enumerate(zip(rows, drafts, strict=True)):
         edited, tokens = row.edited(len(draft.injected)), draft.token_ids
         finished = tokens[-1] in stops
-        parts = tags.split(row.tokens, tokens[:-1] if finished else tokens)
-        thinking, text = (tokenizer.decode(part, skip_special_tokens=True) for part in parts)
+        thinking, text = reader.split(row.tokens, tokens[:-1] if finished else tokens)
         size = measured.get(index, mean_where(draft.injected, edited))
-        text = text.lstrip() if thinking else text
         generations.append(Generation(text, list(tokens), size, int(edited.sum()), finished, thinking))
     if unanswered := sum(bool(each.thinking and not each.text) for each in generations):
         logger.warning(

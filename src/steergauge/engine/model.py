@@ -22,10 +22,11 @@ from steergauge.engine.hardware import choose_device, choose_dtype
 from steergauge.engine.memory import row_bytes
 from steergauge.engine.options import OptionRows
 from steergauge.engine.plain import PlainBackend
-from steergauge.engine.prompts import Prompter, Text, one_each
+from steergauge.engine.prompts import AnyPrompt, Prompter, Text, one_each
 from steergauge.engine.reading import (
     Perturbation,
     Scored,
+    diverge_batch,
     last_logprobs,
     measure_batch,
     require_finite,
@@ -34,6 +35,8 @@ from steergauge.engine.reading import (
 from steergauge.engine.rows import Row
 from steergauge.engine.sampling import Sampler, row_uniforms
 from steergauge.engine.shared import SharedBackend
+from steergauge.engine.templates import ChatTemplate
+from steergauge.engine.thinking import OutputReader
 from steergauge.engine.trace import Backend, Trace
 from steergauge.errors import UserError
 from steergauge.store.keys import fingerprint
@@ -47,8 +50,9 @@ Edits = Sequence[RowEdits] | None
 class LanguageModel:
     """Every method takes any number of prompts and batches them itself.
 
-    A prompt is one user turn in the tokenizer's chat template, plain text where there is no template or
-    `chat=False`, or a list of token ids. `edits` has one entry a prompt: None, an edit, or a list of them.
+    A prompt is one user turn or a list of `{role, content}`, put in the tokenizer's chat template; plain text
+    where there is no template or `chat=False`; or a list of token ids. `edits` has one entry a prompt: None,
+    an edit, or a list of them.
     Rows share their work for as long as they have the same tokens and the same edit objects.
     """
 
@@ -94,19 +98,22 @@ class LanguageModel:
 
     @property
     def stop_tokens(self) -> set[int]:
-        """Instruction-tuned models often end a turn with a token that only their generation config names."""
+        """Instruction-tuned models often end a turn with a token that only one of these sources names."""
         named = getattr(getattr(self.model, "generation_config", None), "eos_token_id", None)
         tokens = [*(named if isinstance(named, list) else [named]), self.tokenizer.eos_token_id]
+        if self.tokenizer.chat_template:
+            tokens.append(ChatTemplate(self.tokenizer).end_of_turn())
         return {token for token in tokens if token is not None}
 
-    def encode(self, prompt: Text, chat: bool = True) -> list[int]:
+    def encode(self, prompt: AnyPrompt, chat: bool = True) -> list[int]:
         return list(self._prompter(chat).prompt(prompt))
 
     def generate(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         edits: Edits = None,
         *,
+        system: str | None = None,
         max_new_tokens: int = 64,
         temperature: float = 1.0,
         seed: int = 0,
@@ -122,13 +129,15 @@ class LanguageModel:
 
         A row's random numbers depend on `seed` and its key, which by default is its index. An edit at several
         layers takes a second pass to measure: with `measure=False` its perturbation is NaN.
+        `system` is the system prompt of every prompt that has none of its own.
         """
         if max_new_tokens < 1:
             raise UserError(f"max_new_tokens must be at least 1, not {max_new_tokens}.")
         sampler = Sampler(temperature, top_k, top_p)
-        rows = self._prompter(chat).rows(prompts, edits, room=max_new_tokens)
+        rows = self._prompter(chat, system).rows(prompts, edits, room=max_new_tokens)
         names = range(len(rows)) if keys is None else one_each("keys", keys, prompts)
-        stops = self.stop_tokens if stop_tokens is None else set(stop_tokens)
+        turn_ends = self.stop_tokens
+        stops = turn_ends if stop_tokens is None else set(stop_tokens)
         batcher = self._batcher(batch_size)
         backend = batcher.backend
 
@@ -159,11 +168,11 @@ class LanguageModel:
         if deep and measure:
             measured = self._measure(list(deep.values()), last_layer=False, batch_size=batch_size)
             sizes = {index: size.deepest for index, size in zip(deep, measured, strict=True)}
-        return finish(self.tokenizer, rows, drafts, stops, sizes)
+        return finish(OutputReader(self.tokenizer, turn_ends), rows, drafts, stops, sizes)
 
     def capture(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         layers: Sequence[int],
         edits: Edits = None,
         *,
@@ -177,14 +186,36 @@ class LanguageModel:
         found = self._capture(
             rows, layers, batch_size, lambda trace, layer: list(trace.last_tokens(layer).cpu())
         )
-        stacked = {
-            layer: torch.stack(found[layer]) if rows else torch.zeros(0, self.width) for layer in found
+        return self._stacked(found)
+
+    def capture_replies(
+        self,
+        prompts: Sequence[AnyPrompt],
+        replies: Sequence[Text],
+        layers: Sequence[int],
+        edits: Edits = None,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> dict[int, Tensor]:
+        """Each layer's mean over the tokens of each reply: (prompts, width), in float32 on the CPU."""
+
+        def pick(trace: Trace, layer: int) -> list[Tensor]:
+            starts = enumerate(row.prompt_length for row in trace.rows)
+            return [trace.tokens(layer, index)[start:].mean(dim=0).cpu() for index, start in starts]
+
+        rows = self._prompter(chat).replied(prompts, replies, edits, allow_empty=False)
+        return self._stacked(self._capture(rows, layers, batch_size, pick))
+
+    def _stacked(self, found: dict[int, list[Tensor]]) -> dict[int, Tensor]:
+        return {
+            layer: require_finite(torch.stack(rows)) if rows else torch.zeros(0, self.width)
+            for layer, rows in found.items()
         }
-        return {layer: require_finite(activations) for layer, activations in stacked.items()}
 
     def capture_tokens(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         layers: Sequence[int],
         edits: Edits = None,
         *,
@@ -219,7 +250,7 @@ class LanguageModel:
 
     def score(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         continuations: Sequence[Text],
         edits: Edits = None,
         *,
@@ -229,12 +260,12 @@ class LanguageModel:
         """The log-probability and rank of every token of each prompt's continuation."""
         options = [[continuation] for continuation in one_each("continuations", continuations, prompts)]
         asked = OptionRows(self._prompter(chat), prompts, options, edits)
-        scored = self._read(asked.score, asked.rows, batch_size, logits=True)
+        scored = self._read(asked.score, asked.rows, batch_size, logits=1)
         return [only for (only,) in asked.by_prompt(scored)]
 
     def score_options(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         options: Sequence[Sequence[Text]],
         edits: Edits = None,
         *,
@@ -243,12 +274,12 @@ class LanguageModel:
     ) -> list[np.ndarray]:
         """For each prompt, the summed log-probability of each of its options."""
         asked = OptionRows(self._prompter(chat), prompts, one_each("options", options, prompts), edits)
-        scored = self._read(asked.score, asked.rows, batch_size, logits=True)
+        scored = self._read(asked.score, asked.rows, batch_size, logits=1)
         return [np.array([option.logprobs.sum() for option in row]) for row in asked.by_prompt(scored)]
 
     def next_token_logprobs(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         edits: Edits = None,
         *,
         chat: bool = True,
@@ -257,13 +288,13 @@ class LanguageModel:
         """(prompts, vocabulary), in float32 on the CPU."""
         rows = self._prompter(chat).rows(prompts, edits)
         found = self._read(
-            lambda backend, batch: list(last_logprobs(backend, batch)), rows, batch_size, logits=True
+            lambda backend, batch: list(last_logprobs(backend, batch)), rows, batch_size, logits=1
         )
         return torch.stack(found) if rows else torch.zeros(0, self.config.vocab_size)
 
     def perturbation(
         self,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         replies: Sequence[Text],
         edits: Edits,
         *,
@@ -272,12 +303,21 @@ class LanguageModel:
         batch_size: int | None = None,
     ) -> list[Perturbation]:
         """How far each row's edits move fixed text. `last_layer=False` stops early, leaving that NaN."""
-        prompter = self._prompter(chat)
-        given = zip(
-            prompts, prompter.rows(prompts, edits), one_each("replies", replies, prompts), strict=True
-        )
-        rows = [prompter.extended(row, prompter.continuation(prompt, reply)) for prompt, row, reply in given]
-        return self._measure(rows, last_layer, batch_size)
+        return self._measure(self._prompter(chat).replied(prompts, replies, edits), last_layer, batch_size)
+
+    def divergence(
+        self,
+        prompts: Sequence[AnyPrompt],
+        replies: Sequence[Text],
+        edits: Edits,
+        *,
+        chat: bool = True,
+        batch_size: int | None = None,
+    ) -> list[np.ndarray]:
+        """KL(unedited ‖ edited) in nats, where the model predicts each token of each prompt's reply."""
+        whole = self._prompter(chat).replied(prompts, replies, edits, allow_empty=False)
+        rows = [replace(row, tokens=row.tokens[:-1]) for row in whole]
+        return self._read(diverge_batch, rows, batch_size, logits=2)
 
     def _measure(self, rows: list[Row], last_layer: bool, batch_size: int | None) -> list[Perturbation]:
         def work(backend: Backend, batch: list[Row]) -> list[Perturbation]:
@@ -293,7 +333,7 @@ class LanguageModel:
         batch_size: int | None,
         *,
         kept: int = 0,
-        logits: bool = False,
+        logits: int = 0,
     ) -> list[T]:
         batcher = self._batcher(batch_size)
         footprints = [
@@ -307,8 +347,8 @@ class LanguageModel:
             lambda batch: work(batcher.backend, [rows[i] for i in batch]), rows, footprints, identities
         )
 
-    def _prompter(self, chat: bool) -> Prompter:
-        return Prompter(self.tokenizer, self.config, chat, self.thinking)
+    def _prompter(self, chat: bool, system: str | None = None) -> Prompter:
+        return Prompter(self.tokenizer, self.config, chat, self.thinking, system)
 
     def _batcher(self, batch_size: int | None) -> Batcher:
         return Batcher(self._backend(), self.model.device, batch_size)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 
 from steergauge.engine.edits import RowEdits
-from steergauge.engine.prompts import Prompter, Text
+from steergauge.engine.prompts import AnyPrompt, Prompter, Text
 from steergauge.engine.reading import Scored, score_batch
 from steergauge.engine.rows import Row
 from steergauge.engine.trace import Backend
@@ -15,7 +15,7 @@ class OptionRows:
     def __init__(
         self,
         prompter: Prompter,
-        prompts: Sequence[Text],
+        prompts: Sequence[AnyPrompt],
         options: Sequence[Sequence[Text]],
         edits: Sequence[RowEdits] | None,
     ) -> None:

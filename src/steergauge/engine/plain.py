@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from steergauge.engine.architecture import decoder_blocks, logits_only_at
+from steergauge.engine.architecture import decoder_blocks, logits_only_at, with_hidden
 from steergauge.engine.rows import UNTOUCHED, Layout, Row, clamped_positions, lengths, phases, token_matrix
 from steergauge.engine.trace import StepEditor, Trace
 
@@ -58,9 +58,7 @@ class PlainBackend:
         """Pass each block's output through `visit`, and leave the model as it was, whatever happens."""
 
         def hook(layer: int, _: nn.Module, __: object, output: Any) -> Any:
-            hidden = output if isinstance(output, Tensor) else output[0]
-            hidden = visit(layer, hidden.flatten(0, -2)).view(hidden.shape)
-            return hidden if isinstance(output, Tensor) else type(output)((hidden, *output[1:]))
+            return with_hidden(output, lambda hidden: visit(layer, hidden.flatten(0, -2)).view(hidden.shape))
 
         with ExitStack() as stack:
             for module in self.model.modules():

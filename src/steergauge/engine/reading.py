@@ -92,6 +92,24 @@ def _score_tokens(logits: Tensor, lines: np.ndarray, targets: np.ndarray) -> tup
     return logprobs.cpu().numpy(), ranks.cpu().numpy()
 
 
+def diverge_batch(backend: Backend, rows: Sequence[Row]) -> list[np.ndarray]:
+    """KL(unedited ‖ edited) of the next token, from each row's last prompt token on."""
+    clean = {row.tokens: replace(row, edits=()) for row in rows}
+    reference = {tokens: len(rows) + index for index, tokens in enumerate(clean)}
+    spans = [range(row.prompt_length - 1, len(row.tokens)) for row in rows]
+    edited = [(index, at) for index, span in enumerate(spans) for at in span]
+    wanted = [(reference[rows[index].tokens], at) for index, at in edited] + edited
+    places, place = np.unique(wanted, axis=0, return_inverse=True)
+    logits, lines = backend.read(Trace([*rows, *clean.values()]), places)
+    require_finite(logits.amax(dim=-1))
+    pairs = torch.as_tensor(lines[place].reshape(2, -1), device=logits.device)
+    sums = []
+    for part in pairs.split(lines_at_once(logits), dim=1):
+        before, after = logits[part].log_softmax(dim=-1, dtype=torch.float32)
+        sums.append(torch.where(before.isfinite(), before.exp() * (before - after), 0).sum(dim=-1))
+    return np.split(torch.cat(sums).clamp_min(0).cpu().numpy(), np.cumsum(list(map(len, spans)))[:-1])
+
+
 def measure_batch(backend: Backend, rows: Sequence[Row], last_layer: int | None) -> list[Perturbation]:
     """Compare edited rows with unedited ones that run beside them, and so share the lower layers."""
     clean = {row.tokens: replace(row, edits=()) for row in rows}

@@ -1,0 +1,140 @@
+"""Edits on a user's own transformers model, for as long as a `with` block lasts."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+from torch import Tensor, nn
+from transformers import GenerationMixin
+
+from steergauge.engine.architecture import decoder_blocks, text_config, with_hidden
+from steergauge.engine.editing import apply_steps, plan_steps
+from steergauge.engine.edits import RowEdits
+from steergauge.engine.prompts import check_edit, listed
+from steergauge.engine.rows import GENERATED, PROMPT, UNTOUCHED, Layout, Row
+from steergauge.errors import UserError
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+@contextmanager
+def attach(model: Model, edits: RowEdits) -> Iterator[Model]:
+    """Apply an edit, or a list of them, to every row that `model` reads inside the block.
+
+    In `model.generate`, the prompt is what that call was given. In a direct call, it is all that is read
+    with an empty cache. Padding and each row's first token are left alone, and gradients flow.
+    """
+    if not isinstance(model, nn.Module) or not hasattr(model, "get_decoder"):
+        raise UserError(
+            f"attach takes a transformers model, not a {type(model).__name__}. "
+            "For a LanguageModel or a pipeline, pass its `.model`."
+        )
+    row, blocks = Row((), 0, listed(edits)), decoder_blocks(model)
+    for edit in row.edits:
+        check_edit(edit, text_config(model.config))
+    places = _Places()
+
+    def steer(layer: int, _: nn.Module, __: object, output: Any) -> Any:
+        def change(hidden: Tensor) -> Tensor:
+            steps = plan_steps([row], layer, places.layout(hidden), hidden.device)
+            return apply_steps(steps, hidden.flatten(0, 1))[0].view(hidden.shape)
+
+        return with_hidden(output, change)
+
+    with ExitStack() as stack:
+        holders = [module for module in model.modules() if blocks[0] in module.modules()]
+        for module in holders[: holders.index(blocks)]:
+            stack.enter_context(module.register_forward_pre_hook(places.enter, with_kwargs=True))
+            stack.enter_context(module.register_forward_hook(places.leave, always_call=True))
+            if isinstance(module, GenerationMixin):
+                stack.enter_context(_replaced(module, "generate", places.watching(module.generate)))
+        for layer in row.edited_layers:
+            # First, so that `output_hidden_states` and other hooks see the edit.
+            hook = functools.partial(steer, layer)
+            stack.enter_context(blocks[layer].register_forward_hook(hook, prepend=True))
+        yield model
+
+
+class _Places:
+    """Where the tokens of the pass in progress stand in their rows, read from the arguments of the call."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.mask: np.ndarray | None = None
+        self.positions: np.ndarray | None = None
+        self.past = 0
+        """Columns that are in the cache."""
+        self.read = 0
+        """Columns read by the end of the last pass."""
+        self.prompt: int | None = None
+        """The columns of the prompt, during `generate`."""
+
+    def watching(self, generate: Callable[..., Any]) -> Callable[..., Any]:
+        """Without a cache, no single pass shows where the prompt ends."""
+
+        @functools.wraps(generate)
+        def watched(*arguments: Any, **named: Any) -> Any:
+            names = "attention_mask", "inputs_embeds", "input_ids", "inputs"
+            given = (each for each in (*map(named.get, names), *arguments[:1]) if isinstance(each, Tensor))
+            earlier, self.prompt = self.prompt, next((each.shape[1] for each in given), 1)
+            self.depth = 0  # Ctrl-C in an earlier pass skips `leave`
+            try:
+                return generate(*arguments, **named)
+            finally:
+                self.prompt = earlier
+
+        return watched
+
+    def enter(self, module: nn.Module, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
+        """Only the outermost call counts, since inner ones may get masks that were already expanded."""
+        self.depth += 1
+        if self.depth > 1:
+            return
+        given = dict(zip(inspect.signature(module.forward).parameters, arguments, strict=False)) | named
+        self.mask, self.positions = (_matrix(given.get(name)) for name in ("attention_mask", "position_ids"))
+        caches = (given.get(name) for name in ("past_key_values", "cache_params", "state"))
+        self.past = self._cached(next((cache for cache in caches if cache is not None), None))
+
+    def leave(self, *_: object) -> None:
+        self.depth -= 1
+
+    def _cached(self, cache: Any) -> int:
+        if cache is None:
+            return 0
+        try:
+            return int(cache.get_seq_length())
+        except (AttributeError, ValueError):  # a recurrent state keeps no length
+            started = getattr(cache, "has_previous_state", lambda: True)()
+            return self.read if started else 0
+
+    def layout(self, hidden: Tensor) -> Layout:
+        rows, tokens = hidden.shape[:2]
+        mask = self.mask if self.mask is not None and self.mask.shape[1] >= self.past + tokens else None
+        self.read = self.past + tokens if mask is None else mask.shape[1]
+        columns = np.arange(self.read - tokens, self.read)
+        if mask is not None:
+            later = ((mask.cumsum(axis=1) > 1) & (mask != 0))[:, -tokens:]
+        else:
+            later = columns > 0 if self.positions is None else self.positions[:, -tokens:] > 0
+        generated = columns >= self.prompt if self.prompt is not None else np.full(tokens, columns[0] > 0)
+        phase = np.where(later, np.where(generated, GENERATED, PROMPT), UNTOUCHED)
+        slots = np.arange(rows * tokens)
+        return Layout(0 * slots, np.broadcast_to(phase, (rows, tokens)).ravel(), slots.reshape(rows, tokens))
+
+
+def _matrix(value: object) -> np.ndarray | None:
+    return value.long().cpu().numpy() if isinstance(value, Tensor) and value.ndim == 2 else None
+
+
+@contextmanager
+def _replaced(module: nn.Module, name: str, value: object) -> Iterator[None]:
+    own = {name: vars(module)[name]} if name in vars(module) else {}
+    vars(module)[name] = value
+    try:
+        yield
+    finally:
+        del vars(module)[name]
+        vars(module).update(own)
