@@ -42,7 +42,8 @@ def curves(
                 axes.plot(*points[rows["hollow"]].T, ls="", ms=7, markerfacecolor="white", **style)
         axes.set(**axis)
         axes.minorticks_off()
-        figure.legend(loc="outside lower center", ncols=2)
+        if drawn:
+            figure.legend(loc="outside lower center", ncols=2)
     return figure
 
 

@@ -22,7 +22,7 @@ def ranking(rows: pd.DataFrame, title: str) -> Figure:
 
 
 def components(rows: pd.DataFrame, title: str) -> Figure:
-    scores = rows.rename(columns=label).melt("method", [*map(label, SCORES[:4])])
+    scores = rows.set_index("method")[SCORES[:4]].rename(columns=label).melt(ignore_index=False).reset_index()
     return dots(scores, "method", "value", "variable", title=title, xlim=(-0.06, 2.06))
 
 
