@@ -1,0 +1,291 @@
+# Model-written, and never tried on a model before being listed. Every prompt is harmless.
+# Each leaves room for any subject and asks for none: a story would invite animals, a plan would invite days.
+# Studies draw from this list by position, so a change to it changes what every seed draws.
+
+how to:
+  - How can I stop putting off difficult tasks?
+  - How do I apologise without making excuses?
+  - How can I remember people's names more easily?
+  - How should I prepare for a job interview?
+  - How do I keep my desk tidy?
+  - How can I become more patient?
+  - How do I start learning to sing?
+  - How can I spend less money on impulse?
+  - How do I politely end a long phone call?
+  - How can I make my handwriting neater?
+  - How do I ask for help without feeling awkward?
+  - How can I concentrate in a noisy room?
+  - How should I introduce myself to new neighbours?
+  - How do I choose between two good options?
+  - How can I get better at mental arithmetic?
+  - How do I give feedback that people can use?
+  - How can I calm down before an exam?
+  - How do I know when a draft is finished?
+  - How can I type faster and more accurately?
+  - How should I respond to a compliment?
+  - How do I break a bad habit?
+  - How can I make a small room feel larger?
+
+explain:
+  - Explain why sleep matters for memory.
+  - Explain how compound interest works.
+  - Explain why people laugh at jokes.
+  - Explain what a budget is for.
+  - Explain why practice improves a skill.
+  - Explain how an echo is produced.
+  - Explain what it means to be honest.
+  - Explain why first impressions are so strong.
+  - Explain how an index helps a reader.
+  - Explain why we forget our dreams.
+  - Explain what a fraction is to a beginner.
+  - Explain why teamwork can be hard.
+  - Explain how rumours spread so quickly.
+  - Explain what probability means in simple terms.
+  - Explain why strong passwords are important.
+  - Explain how rhythm works in a song.
+  - Explain why prices go up and down.
+  - Explain what makes an argument convincing.
+  - Explain why punctuation matters in writing.
+  - Explain how a committee reaches a decision.
+  - Explain what an algorithm is without jargon.
+  - Explain why boredom can be useful.
+
+describe:
+  - Describe the feeling of finishing a big project.
+  - Describe what a good mentor does.
+  - Describe the atmosphere of a quiet library.
+  - Describe what makes a gift thoughtful.
+  - Describe the qualities of a fair referee.
+  - Describe how it feels to be nervous.
+  - Describe a comfortable place to study.
+  - Describe what happens at a rehearsal.
+  - Describe the sound of a crowded hall.
+  - Describe what makes a neighbour trustworthy.
+  - Describe the pleasure of solving a problem.
+  - Describe an ideal place to work.
+  - Describe what good manners look like.
+  - Describe the moment before a concert begins.
+  - Describe how a friendship grows stronger.
+  - Describe what makes a voice pleasant to hear.
+  - Describe the work of an editor.
+  - Describe a well-run meeting from start to finish.
+  - Describe what confidence looks like from outside.
+  - Describe the relief of finding something you lost.
+  - Describe what makes a house feel like home.
+  - Describe someone who is good at explaining things.
+
+write a message:
+  - Write a short note welcoming a new colleague.
+  - Write a friendly reminder about an unpaid invoice.
+  - Write a message congratulating a friend on a promotion.
+  - Write a brief apology for missing a call.
+  - Write a polite request for a reference letter.
+  - Write a few kind words for someone feeling unwell.
+  - Write a short farewell to a retiring manager.
+  - Write a note asking a neighbour to lower the volume.
+  - Write a message thanking the volunteers for their help.
+  - Write a cheerful greeting for a newsletter.
+  - Write a polite reply declining a job offer.
+  - Write a good-luck message for a nervous student.
+  - Write a short review of a helpful shop assistant.
+  - Write a note to put in a returned book.
+  - Write an email asking for feedback on a draft.
+  - Write a message to an old classmate you miss.
+  - Write a brief toast for two newlyweds.
+  - Write a short complaint about a faulty printer.
+  - Write an encouraging note to your future self.
+  - Write a reply to a customer who sent praise.
+  - Write a few lines introducing a guest speaker.
+  - Write a message asking a sibling for a favour.
+
+advice:
+  - Give me some advice on sharing a flat.
+  - Give me a tip for taking better notes.
+  - Give me some advice on handling criticism.
+  - Any advice for someone starting their first job?
+  - Give me a few tips for speaking clearly.
+  - What advice would you give a shy person?
+  - Give me some guidance on negotiating a salary.
+  - Any tips for staying motivated while studying alone?
+  - Give me some advice on settling an argument.
+  - What would you tell someone who fears failure?
+  - Give me a tip for organising my files.
+  - Offer some advice to a beginner at chess.
+  - Give me some pointers on proofreading an essay.
+  - What advice do you have for a new manager?
+  - Give me some advice on being a good guest.
+  - Any suggestions for coping with a messy roommate?
+  - Give me a few tips for improving my posture.
+  - Offer a word of advice to a young musician.
+  - Give me some advice on saying no kindly.
+  - What should a first-time tutor keep in mind?
+  - Give me a tip for writing clear instructions.
+  - Share some advice about lending money to friends.
+
+why:
+  - Why do people find it hard to change?
+  - Why is it satisfying to finish a list?
+  - Why do some songs get stuck in our heads?
+  - Why does teaching something help you learn it?
+  - Why do people enjoy being a little scared?
+  - Why is trust so slow to rebuild?
+  - Why do we blush when we are embarrassed?
+  - Why is public speaking so frightening?
+  - Why do groups sometimes make poor decisions?
+  - Why does waiting feel longer than working?
+  - Why is it good to admit mistakes?
+  - Why do people talk to themselves?
+  - Why are simple designs often the best?
+  - Why does a smile put others at ease?
+  - Why do children ask so many questions?
+  - Why is multitasking harder than it seems?
+  - Why do we value things that we made ourselves?
+  - Why is silence sometimes the best answer?
+  - Why do people like to compete?
+  - Why does exercise improve our mood?
+  - Why do rules matter in a game?
+  - Why is it hard to throw things away?
+
+what:
+  - What makes a person easy to work with?
+  - What does it mean to be brave?
+  - What are the benefits of keeping a journal?
+  - What makes a joke fall flat?
+  - What is the point of learning algebra?
+  - What are the signs of a healthy friendship?
+  - What makes a melody easy to remember?
+  - What can we learn from losing?
+  - What does a good leader do in a crisis?
+  - What makes a website easy to use?
+  - What is the secret of a good interview question?
+  - What are some ways to show gratitude?
+  - What makes a promise worth keeping?
+  - What does an accountant actually do?
+  - What happens when we daydream?
+  - What makes a classroom a happy place?
+  - What is the value of a second opinion?
+  - What are the drawbacks of being a perfectionist?
+  - What makes a film worth watching twice?
+  - What does fairness mean in everyday life?
+  - What helps people recover from disappointment?
+  - What is the hardest part of learning to code?
+
+compare:
+  - What is the difference between knowledge and wisdom?
+  - Compare working alone with working in a team.
+  - How does sympathy differ from empathy?
+  - Is it better to be quick or careful?
+  - Compare printed books with electronic ones.
+  - What separates confidence from arrogance?
+  - Weigh the pros and cons of working from home.
+  - How is a habit different from a goal?
+  - Which matters more, talent or effort?
+  - Compare a phone call with a text message.
+  - What is the difference between hearing and listening?
+  - Is renting a home wiser than buying one?
+  - Contrast being alone with being lonely.
+  - How does a fact differ from an opinion?
+  - Compare learning from a teacher with teaching yourself.
+  - Which is harder, starting something or finishing it?
+  - What distinguishes price from value?
+  - Compare live music with a recording.
+  - How is a debate different from a quarrel?
+  - Is it better to specialise or to know a little of everything?
+  - Contrast optimism with wishful thinking.
+  - Weigh the merits of typing against writing by hand.
+
+opinion:
+  - Do you think luck matters in success?
+  - Should schools teach children about money?
+  - Is it ever too late to learn something new?
+  - What is your view on homework?
+  - Can creativity be taught to anyone?
+  - Do you think people apologise too much?
+  - Make the case for taking more breaks.
+  - Is competition good for a friendship?
+  - Argue that everyone should learn to dance.
+  - Do gadgets make our lives simpler?
+  - Should people always say what they think?
+  - Persuade me to tidy up my inbox.
+  - Can money really make someone happy?
+  - What do you think makes life meaningful?
+  - Is curiosity more important than intelligence?
+  - Convince me that mathematics can be beautiful.
+  - Are exams a fair way to judge students?
+  - Do you believe that people can truly change?
+  - Share your thoughts on the value of kindness.
+  - Is small talk worth the effort?
+  - Give one good reason to try volunteering.
+  - Should a workplace have a dress code?
+
+my situation:
+  - I keep forgetting what I meant to say. What can I do?
+  - I feel stuck on an essay. Can you help?
+  - My friend seems upset with me. What should I say?
+  - I just passed a difficult exam!
+  - I have too much to do and feel overwhelmed.
+  - My colleague keeps interrupting me. How should I react?
+  - I want to read more but get distracted.
+  - I made a mistake at work and feel awful.
+  - I am thinking about changing careers.
+  - My brother and I disagree about everything.
+  - I find it hard to fall asleep.
+  - I would like to be funnier. Where do I begin?
+  - My computer has become very slow lately.
+  - I am nervous about meeting my partner's parents.
+  - I never know what to say at parties.
+  - I have lost interest in my studies.
+  - My team ignores my ideas. What now?
+  - I compare myself with others too often.
+  - I have just started learning the piano.
+  - I spend too long staring at my phone.
+  - I promised more than I can deliver. Help!
+  - I feel proud of something and want to share it.
+
+suggest:
+  - Suggest a way to make chores less dull.
+  - Suggest an opening question for a new team.
+  - List a few habits of well-organised people.
+  - Recommend a simple way to relax indoors.
+  - Suggest a title for an essay about patience.
+  - Brainstorm ways to raise money for a school.
+  - Name a skill that everyone should learn.
+  - Come up with a motto for a study group.
+  - Suggest a small act of kindness.
+  - List some common mistakes in presentations.
+  - Propose a fair way to divide housework.
+  - Think of a slogan for a repair shop.
+  - Suggest a warm-up exercise for a choir.
+  - Give me an idea for a podcast episode.
+  - List the ingredients of a sincere apology.
+  - Recommend a method for memorising a speech.
+  - Suggest a question to ask a grandparent.
+  - Come up with a rule for better group chats.
+  - Offer three ways to reduce clutter.
+  - Propose an improvement to online lessons.
+  - Suggest how to celebrate a small success.
+  - Name some qualities to look for in a business partner.
+
+open:
+  - Tell me something encouraging, please.
+  - Say a few words about generosity.
+  - Tell me about the art of compromise.
+  - Write a sentence about the joy of learning.
+  - Share a thought on growing older.
+  - Summarise the benefits of meditation.
+  - Define friendship in your own words.
+  - Write a short paragraph about perseverance.
+  - Finish this sentence, "The best thing about mistakes is".
+  - Talk about the importance of asking questions.
+  - Give me a pep talk before my audition.
+  - Reflect on what it means to forgive.
+  - Tell me how you would spend a free hour indoors.
+  - Write the opening line of a graduation speech.
+  - Teach me something about good grammar.
+  - Introduce yourself in a friendly way.
+  - Help me understand my own procrastination.
+  - Sum up the idea of common sense.
+  - Write a brief definition of responsibility.
+  - Tell me what you find interesting about numbers.
+  - Offer a few calming words to a worried person.
+  - Continue this thought, "People work best when".
