@@ -1,6 +1,7 @@
 """`run`, `plan` and `report`, as a user calls them."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -123,3 +124,9 @@ def test_help_and_reports_do_not_import_torch():
     modules = "steergauge.cli, steergauge.studies.running, steergauge.report.recovery"
     code = f"import sys, {modules}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
+
+
+def test_plan_can_time_the_run(cli, tiny_folder, tmp_path):
+    code, printed, _ = cli("plan", write_study(tmp_path, tiny_folder), "--time")
+    assert code == 0
+    assert re.search(r"time +about \d:\d\d:\d\d in one process .*generating .*judging", printed)

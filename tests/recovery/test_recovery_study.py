@@ -64,7 +64,12 @@ def test_pooled_tuning_makes_one_choice_of_layer_rank_and_alpha(conduct, tmp_pat
     conditions = folder.read_table("conditions")
     assert len(conditions.query("phase == 'validation'")) == 3 * 2 * 2 * 2
     assert conditions.query("phase == 'test'").groupby(["layer", "rank", "alpha"]).size().tolist() == [3]
-    assert "one tuned setting" in " ".join(build(folder).split())
+    build(folder)
+    by_split = pd.read_csv(folder.path / "tables/conditions.csv").query("phase == 'test'")[
+        "instruction_score"
+    ]
+    assert set(by_split) == {2}
+    assert pd.read_csv(folder.path / "summary.csv")["instruction_score_low"].item() < 2  # the choice's share
 
 
 def test_tuning_on_each_split_needs_no_caveat(finished):

@@ -1,3 +1,3 @@
 kind: toy
 model: HuggingFaceTB/SmolLM2-135M-Instruct
-questions: [Why?, How?]
+questions: [Say why., Say how.]

@@ -35,11 +35,28 @@ def run(
     typer.echo(run_study(load_study(study, overrides or ()), out, workers=workers, ray_address=ray_address))
 
 
-def plan(study: Source, overrides: Overrides = None) -> None:
+def plan(
+    study: Source,
+    overrides: Overrides = None,
+    time: Annotated[
+        bool, typer.Option("--time", help="Load the model, time a small batch, and estimate the run.")
+    ] = False,
+    pilot: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A smaller finished run: say how wide the intervals would be."),
+    ] = None,
+) -> None:
     """Check a study and count its work, without loading weights."""
     from steergauge.studies.files import load_study
-    from steergauge.studies.outline import outline
+    from steergauge.studies.outline import expected_widths, outline
     from steergauge.studies.running import plan_study
+    from steergauge.studies.timing import expected_time
 
     settings = load_study(study, overrides or ())
-    typer.echo("\n".join(outline(settings, plan_study(settings))))
+    widths = expected_widths(settings, pilot) if pilot else None
+    planned = plan_study(settings)
+    typer.echo("\n".join(outline(settings, planned)))
+    if time:
+        typer.echo("\n".join(expected_time(planned)))
+    if widths:
+        typer.echo(f"\n{widths}")

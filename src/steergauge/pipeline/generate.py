@@ -18,7 +18,7 @@ class Generate(Unit[pd.DataFrame]):
     """Prompts pass through unread. A subclass says which rows there are, and how they are decoded."""
 
     kept: ClassVar[str]
-    """What is stored of each output, beside its `response`."""
+    """What is stored of each output, beside its `response` and, since format 1, `finished`."""
 
     model: ModelSpec
     max_new_tokens: int = field(kw_only=True)
@@ -40,9 +40,8 @@ class Generate(Unit[pd.DataFrame]):
         outputs = self.model.load().generate(
             self.prompts(), self.edits(), max_new_tokens=self.max_new_tokens, **self.decoding()
         )
-        return pd.DataFrame(
-            [(o.text, getattr(o, self.kept)) for o in outputs], columns=["response", self.kept]
-        )
+        rows = [(output.text, getattr(output, self.kept), output.finished) for output in outputs]
+        return pd.DataFrame(rows, columns=["response", self.kept, "finished"])
 
 
 @dataclass(frozen=True, eq=False)

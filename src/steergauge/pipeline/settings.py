@@ -1,7 +1,7 @@
 """What all kinds of study have in common: a model and a plan."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr
 
@@ -9,6 +9,7 @@ from steergauge.data.settings import Settings
 
 if TYPE_CHECKING:
     from steergauge.engine.spec import ModelSpec
+    from steergauge.judges.protocol import Judge
 
 
 class StudySettings(Settings):
@@ -33,6 +34,10 @@ class StudySettings(Settings):
         study._loaded = model
         return study
 
+    def grown_from(self, before: "StudySettings") -> Self:
+        """This study as a top-up of one that has finished in its folder, so that it reuses the work."""
+        return self
+
     def model_spec(self) -> "ModelSpec":
         from steergauge.engine.spec import ModelSpec
 
@@ -56,3 +61,7 @@ class Plan:
     """Judges, SAEs and data sets that are known to need an accepted licence and a token."""
     unavailable: tuple[str, ...] = ()
     """Why the hub will not serve some of them now. The study cannot run until it does."""
+    judged: "tuple[tuple[Judge[Any], int], ...]" = ()
+    """Each judge, with how many outputs it reads."""
+    read_tokens: int = 0
+    """About how many tokens are captured or scored, beside the prompts of what is generated."""

@@ -1,7 +1,7 @@
 """A condition: everything that one set of outputs was generated under."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 import pandas as pd
@@ -53,6 +53,18 @@ class Condition:
     swept: bool = False
     target: float | None = None
     """The perturbation that a matched condition's α was solved for."""
+
+    @property
+    def alpha(self) -> float | None:
+        return self.steering.alpha if self.steering else None
+
+    @property
+    def tested(self) -> "Condition":
+        return replace(self, phase="test")
+
+    def at(self, alpha: float) -> "Condition":
+        assert self.steering is not None
+        return Condition(self.cell, self.phase, replace(self.steering, alpha=alpha))
 
     @property
     def id(self) -> str:

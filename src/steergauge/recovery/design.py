@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from random import Random
 from typing import Any, Self
 
 from steergauge.data.concepts import Concept, Split, load_concept
+from steergauge.data.prompt_pool import prompt_pool
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import Unavailable, UserError
 from steergauge.judges.catalog import describe, rating_judge
@@ -36,6 +38,8 @@ class Cell:
 class Design:
     study: Study
     model: ModelSpec
+    validation_prompts: Sequence[str]
+    test_prompts: Sequence[str]
     layers: tuple[int, ...]
     concepts: Mapping[str, Concept]
     methods: Mapping[str, Method]
@@ -58,7 +62,7 @@ class Design:
         methods = find_methods(study, model, layers)
         study = with_reported_names(study, concepts, methods, load_concept)
         judges = {name: rating_judge(study.judge, concept) for name, concept in concepts.items()}
-        design = cls(study, model, (), concepts, methods, judges, {})
+        design = cls(study, model, *_prompts(study), (), concepts, methods, judges, {})
         if not design.cells():
             raise UserError("only_on or only_for leaves no method on any of the study's concepts. Widen it.")
         return design.at(layers)
@@ -116,8 +120,16 @@ class Design:
         # Consecutive, because consecutive seeds never repeat a split while there are others left.
         return self.concepts[concept].split(kind, self.study.seed + index)
 
+    def prompts(self, phase: str) -> Sequence[str]:
+        return self.validation_prompts if phase == "validation" else self.test_prompts
+
+    def searches(self, concept: str) -> bool:
+        return (self._own(concept).alphas or self.study.alphas) == "auto"
+
     def alphas(self, cell: Cell) -> list[float]:
-        return self._own(cell.concept).alphas or self.study.alphas
+        """The grid. Where α is searched for, one value stands in until the search has run."""
+        alphas = self._own(cell.concept).alphas or self.study.alphas
+        return alphas if isinstance(alphas, list) else [1.0]
 
     def competing_ranks(self, cell: Cell) -> list[int | None]:
         """Those that validation chooses among. None stands for the one fit of a method without a rank."""
@@ -140,3 +152,18 @@ class Design:
 
     def _own(self, concept: str) -> ConceptSettings:
         return self.study.per_concept.get(concept, ConceptSettings())
+
+
+def _prompts(study: Study) -> tuple[list[str], list[str]]:
+    """The two are drawn from opposite ends of one shuffle, so that either can grow and keep what it had."""
+    validation, test = study.validation, study.test
+    if validation.listed and test.listed:
+        return validation.listed, test.listed
+    pool = [prompt for prompt in prompt_pool() if prompt not in (*validation.listed, *test.listed)]
+    if (wanted := sum(each.count for each in (validation, test) if not each.listed)) > len(pool):
+        raise UserError(
+            f"validation.prompts and test.prompts draw {wanted:,} prompts, and the pool has {len(pool)}. "
+            "Ask for fewer with more samples, or list your own."
+        )
+    Random(study.seed).shuffle(pool)
+    return validation.listed or pool[::-1][: validation.count], test.listed or pool[: test.count]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from steergauge.executors.runner import Runner
 from steergauge.geometry import Geometry
 from steergauge.pipeline.batches import Draw
 from steergauge.pipeline.generate import GenerateSampled
+from steergauge.recovery.blocks import Block, split_block
 from steergauge.recovery.conditions import Condition
 from steergauge.recovery.design import Design
-from steergauge.recovery.settings import Prompts
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,49 +44,90 @@ class EditSampler:
         return Interpolate(self.layer, point, self.alpha)
 
 
-def generate(
-    design: Design, conditions: Sequence[Condition], prompts: Prompts, samples: range, runner: Runner
-) -> Iterator[tuple[Sequence[Condition], pd.DataFrame]]:
-    """Each batch of conditions with its outputs, read from disk once all are generated."""
-    study = design.study
-    groups = list(batches(conditions, max(1, study.batch_size // (len(prompts.prompts) * len(samples)))))
-    window = None if len(samples) == prompts.samples else (samples.start, samples.stop)
-    unit = partial(GenerateSampled, design.model, max_new_tokens=study.max_new_tokens)
-    draws = (tuple(replace(draw_for(design, c, prompts), window=window) for c in group) for group in groups)
-    units = [unit(some, study.temperature, study.seed, study.batch_size) for some in draws]
-    label = f"Generating {conditions[0].cell.concept}, {conditions[0].phase}"
-    for batch, outputs in zip(groups, runner.stream(label, units), strict=True):
-        yield batch, pd.concat([_rows(batch, prompts, samples), outputs], axis=1)
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Some of a condition's outputs: each of these prompts, by number, at each of these samples."""
+
+    condition: Condition
+    prompts: Sequence[int]
+    samples: range
+    draw: Draw
+
+    @classmethod
+    def of(
+        cls, design: Design, condition: Condition, prompts: Sequence[int], samples: range, name: str
+    ) -> Self:
+        """The draw names no concept or kind of split, so a baseline that ignores them is generated once."""
+        cell, steering = condition.cell, condition.steering
+        how, asked = design.methods[cell.method].steering, design.prompts(condition.phase)
+        texts = [asked[number] for number in prompts]
+        if how == "prompt":
+            texts = list(map(design.concepts[cell.concept].request, texts))
+        sampler = None
+        if steering is not None:
+            fitted = steering.fitted
+            sampler = EditSampler(
+                fitted.geometry, fitted.sigma, fitted.slot.layer, steering.alpha, how == "add"
+            )
+        phase = "validation" if condition.phase == "validation" else "test"
+        return cls(
+            condition,
+            prompts,
+            samples,
+            Draw(tuple(texts), len(samples), f"{phase} {cell.split}{name}", sampler),
+        )
+
+    def only(self, samples: range) -> Self:
+        """Those of its samples, as they would be among all."""
+        start = self.samples.start
+        window = None if samples == self.samples else (samples.start - start, samples.stop - start)
+        return replace(self, samples=samples, draw=replace(self.draw, window=window))
 
 
-def batches(conditions: Sequence[Condition], size: int) -> Iterator[Sequence[Condition]]:
-    """A batch keeps to one method and concept, so that adding another changes no stored number."""
-    for _, members in groupby(conditions, lambda condition: condition.cell.contest):
+Generated = Iterator[tuple[Sequence[Condition], pd.DataFrame]]
+
+
+def block_requests(
+    design: Design, conditions: Sequence[Condition], block: Block, samples: range
+) -> list[list[Request]]:
+    """Batches for those `samples` of a block."""
+    return [
+        [Request.of(design, c, block.prompts, block.samples, block.name).only(samples) for c in batch]
+        for batch in batches(design, conditions, len(block.prompts) * len(samples))
+    ]
+
+
+def batches(design: Design, conditions: Sequence[Condition], rows_each: int) -> Iterator[Sequence[Condition]]:
+    size = max(1, design.study.batch_size // rows_each)
+    for _, members in groupby(conditions, partial(family, design)):
         group = list(members)
         yield from (group[start : start + size] for start in range(0, len(group), size))
 
 
-def draw_for(design: Design, condition: Condition, prompts: Prompts) -> Draw:
-    """Names neither the concept nor the kind of split, so a baseline that ignores them is generated once."""
-    cell, steering = condition.cell, condition.steering
-    how = design.methods[cell.method].steering
-    texts = (
-        map(design.concepts[cell.concept].request, prompts.prompts) if how == "prompt" else prompts.prompts
+def family(design: Design, condition: Condition) -> tuple[object, ...]:
+    """A batch keeps to one method, concept and block of splits, so adding any changes no stored number."""
+    return condition.cell.contest, split_block(design.study, condition.cell.split)
+
+
+def generate(design: Design, runner: Runner, what: str, requests: Sequence[Sequence[Request]]) -> Generated:
+    """Generates all the batches at once, and then reads them from disk one at a time."""
+    study = design.study
+    unit = partial(GenerateSampled, design.model, max_new_tokens=study.max_new_tokens)
+    draws = (tuple(request.draw for request in batch) for batch in requests)
+    units = [unit(some, study.temperature, study.seed, study.batch_size) for some in draws]
+    return (
+        ([request.condition for request in batch], pd.concat([_rows(design, batch), outputs], axis=1))
+        for batch, outputs in zip(requests, runner.stream(f"Generating {what}", units), strict=True)
     )
-    sampler = None
-    if steering is not None:
-        fitted = steering.fitted
-        sampler = EditSampler(fitted.geometry, fitted.sigma, fitted.slot.layer, steering.alpha, how == "add")
-    phase = "validation" if condition.phase == "validation" else "test"
-    return Draw(tuple(texts), prompts.samples, f"{phase} {cell.split}", sampler)
 
 
-def _rows(conditions: Sequence[Condition], prompts: Prompts, samples: range) -> pd.DataFrame:
+def _rows(design: Design, requests: Sequence[Request]) -> pd.DataFrame:
     """They hold the prompt without the baseline's request, so every method is judged on the same one."""
+    asked = design.prompts(requests[0].condition.phase)
     rows = [
-        (name, number, sample, prompt)
-        for name in (condition.id for condition in conditions)
-        for number, prompt in enumerate(prompts.prompts)
-        for sample in samples
+        (name, number, sample, asked[number])
+        for request, name in ((request, request.condition.id) for request in requests)
+        for number in request.prompts
+        for sample in request.samples
     ]
     return pd.DataFrame(rows, columns=["condition_id", "prompt_id", "sample", "prompt"])

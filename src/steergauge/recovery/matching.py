@@ -14,9 +14,10 @@ from steergauge.pipeline.batches import EditBatch, SampledEditBatch, UnitFor, ru
 from steergauge.pipeline.generate import GenerateGreedy
 from steergauge.pipeline.match import solve_strengths
 from steergauge.pipeline.measure import MeasureKL, MeasurePerturbation, ScoreOptions, Transcript
+from steergauge.recovery.blocks import Block, additions
 from steergauge.recovery.conditions import Condition
 from steergauge.recovery.design import Design
-from steergauge.recovery.generation import batches, draw_for
+from steergauge.recovery.generation import Request, batches
 from steergauge.recovery.schema import MATCHES, UTILITY
 from steergauge.recovery.settings import Matching
 from steergauge.stats.matching import Goal, Solution
@@ -37,8 +38,7 @@ class Match:
 
 
 def _at(chosen: Condition, alpha: float, target: float | None = None) -> Condition:
-    assert chosen.steering is not None
-    return Condition(chosen.cell, "matched", replace(chosen.steering, alpha=alpha), target=target)
+    return replace(chosen.at(alpha), phase="matched", target=target)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class PerturbationMatcher:
             for condition in chosen
             for target in self.settings.perturbations
         ]
-        texts = list(islice(cycle(self._transcripts()), self.design.study.test.outputs))
+        texts = list(islice(cycle(self._transcripts()), len(self._first.prompts) * len(self._first.samples)))
         unit = partial(MeasurePerturbation, self.design.model, last_layer=False)
 
         def measure(probes: list[tuple[Condition, float]]) -> pd.Series:
@@ -86,10 +86,15 @@ class PerturbationMatcher:
         )
         return UTILITY.frame(places.assign(cloze=right["score"], kl=diverged["kl"]))
 
+    @property
+    def _first(self) -> Block:
+        """α is solved for the points of the test's first block, so that topping up does not move it."""
+        return additions(self.design.study.test)[0][0]
+
     def _transcripts(self) -> list[Transcript]:
         """The validation prompts with their unsteered replies: one text, on which every edit is measured."""
         study = self.design.study
-        prompts = study.validation.prompts
+        prompts = self.design.prompts("validation")
         unit = GenerateGreedy(
             self.design.model, EditBatch([None], prompts), chat=True, max_new_tokens=study.max_new_tokens
         )
@@ -103,8 +108,10 @@ class PerturbationMatcher:
     ) -> pd.DataFrame:
         """One row for each condition and item."""
         study = self.design.study
-        groups = batches(conditions, max(1, study.batch_size // len(items)))
-        draws = ([draw_for(self.design, c, study.test) for c in group] for group in groups)
+        draws = (
+            [Request.of(self.design, c, self._first.prompts, self._first.samples, "").draw for c in batch]
+            for batch in batches(self.design, conditions, len(items))
+        )
         found = run_batches(
             self.runner, label, unit, [SampledEditBatch(some, items, study.seed) for some in draws]
         )

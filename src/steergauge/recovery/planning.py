@@ -4,6 +4,7 @@ from steergauge.engine.prompts import Prompter
 from steergauge.errors import UserError
 from steergauge.judges.catalog import calls_per_output, unavailable
 from steergauge.pipeline.settings import Plan
+from steergauge.recovery.blocks import search_rounds
 from steergauge.recovery.design import Cell, Design
 from steergauge.recovery.layer_search import search_design
 from steergauge.recovery.racing import cost, schedule
@@ -11,6 +12,9 @@ from steergauge.recovery.settings import Study
 
 MAX_GENERATIONS = 50_000_000
 MAX_CONDITIONS = 1_000_000
+
+_CONTEXT_TOKENS = 12
+"""Of a concept's context, on average, once shared openings are counted once."""
 
 
 def plan(study: Study) -> Plan:
@@ -31,15 +35,24 @@ def plan(study: Study) -> Plan:
     _check_size("generations", generations, MAX_GENERATIONS)
     _check_prompts(design)
     judge = next(iter(design.judges.values()))
+    ratings = steered + len(judged) * study.test.outputs
     return Plan(
         model=design.model,
         generations=generations,
         new_tokens=generations * study.max_new_tokens,
-        judge_calls=(steered + len(judged) * study.test.outputs) * calls_per_output(judge),
+        judge_calls=ratings * calls_per_output(judge),
+        judged=((judge, ratings),),
+        read_tokens=_CONTEXT_TOKENS * _contexts(design),
         notes=tuple(_notes(design, searching)),
         gated=study.judge.gated,
         unavailable=tuple(filter(None, [unavailable(judge), *design.unavailable])),
     )
+
+
+def _contexts(design: Design) -> int:
+    """Those that are captured, and those of the data check."""
+    sizes = [(len(concept.examples()), len(concept.negatives())) for concept in design.concepts.values()]
+    return sum(own + others + min(own, design.study.check_contexts or own) for own, others in sizes)
 
 
 def _edited(design: Design) -> list[Cell]:
@@ -52,17 +65,26 @@ def _settings(design: Design, cell: Cell) -> int:
 
 def _tuning(design: Design, racing: bool = True) -> int:
     """Validation outputs. A setting that is in two races is counted in both."""
-    prompts, samples = design.study.validation, 0
+    prompts, samples, searched = design.study.validation, 0, 0
     for cell in _edited(design):
         each = len(design.layers) * len(design.alphas(cell))
-        if racing and design.study.racing:
+        if design.searches(cell.concept):
+            searched += each * len(design.ranks(cell)) * _searched(design.study, cell.split)
+        elif racing and design.study.racing:
             races = [each * len(design.competing_ranks(cell)), *[each] * len(design.swept_ranks(cell))]
             samples += sum(cost(schedule(settings, prompts.samples)) for settings in races)
         else:
             samples += (
                 each * prompts.samples * sum(design.needs_validation(cell, r) for r in design.ranks(cell))
             )
-    return samples * len(prompts.prompts)
+    return samples * prompts.count + searched
+
+
+def _searched(study: Study, split: int) -> int:
+    """The outputs of one search for α, which under pooled tuning are counted at the first split."""
+    if study.tuning == "pooled" and split:
+        return 0
+    return sum(map(len, search_rounds(study, range(study.splits) if study.tuning == "pooled" else [split])))
 
 
 def _tests(design: Design, cell: Cell) -> int:
@@ -84,9 +106,9 @@ def _check_prompts(design: Design) -> None:
     if model.unavailable:
         return
     prompter = Prompter(model.tokenizer(), model.config().get_text_config(), True, model.thinking)
-    asked = [*study.validation.prompts, *study.test.prompts]
+    asked = [*design.validation_prompts, *design.test_prompts]
     if "prompting" in design.methods:
-        asked += [concept.request(p) for concept in design.concepts.values() for p in study.test.prompts]
+        asked += [concept.request(p) for concept in design.concepts.values() for p in design.test_prompts]
     prompter.rows(asked, None, room=study.max_new_tokens)
 
 
@@ -101,7 +123,9 @@ def _notes(design: Design, searching: int) -> list[str]:
     if searching:
         layers = ", ".join(map(str, search_design(design).layers))
         notes.append(f"The search among layers {layers} takes {searching:,} of the generations.")
-    if study.racing:
+    if any(map(design.searches, design.concepts)):
+        notes.append(f"Each search for α takes {_searched(study, 0):,} validation outputs.")
+    elif study.racing:
         notes.append(f"Racing tunes on {_tuning(design):,} outputs; the grid has {_tuning(design, False):,}.")
     needs = design.resources[design.layers[0]]
     if "sae" in needs and not study.sae.pretrained:

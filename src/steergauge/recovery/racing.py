@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import pandas as pd
 from steergauge.recovery.conditions import Condition
 from steergauge.recovery.design import Design
 from steergauge.recovery.schema import ConceptFacts
-from steergauge.recovery.tuning import Bracket, brackets, marked, ranked
+from steergauge.recovery.tuning import Bracket, Tuned, brackets, ranked
 
 SAVING = 3
 """A race has one part in this many of the grid's outputs, and keeps one setting in this many each round."""
@@ -58,8 +58,7 @@ class Race:
     rows: dict[str, pd.DataFrame] = field(default_factory=dict)
     """By condition. They are the outputs that the full grid would begin with."""
 
-    def run(self, tried: Sequence[Condition]) -> list[Condition]:
-        """`tried`, with the winners marked."""
+    def run(self, tried: Sequence[Condition]) -> Tuned:
         races = list(brackets(self.design, tried))
         schedules = [schedule(len(race.options), self.design.study.validation.samples) for race in races]
         for number in count():
@@ -74,10 +73,13 @@ class Race:
             self._draw({c: wanted[c] for c in tried if c in wanted})
             for index, (_, samples) in running.items():
                 races[index] = self._ranked(races[index], samples)
-        return marked(tried, races)
+        tuned = Tuned.of_grid(tried, races, lambda condition: condition.id in self.rows)
+        return replace(
+            tuned, examples=pd.concat(self.rows.values(), ignore_index=True) if self.rows else None
+        )
 
     def _draw(self, wanted: Mapping[Condition, int]) -> None:
-        prompts = len(self.design.study.validation.prompts)
+        prompts = self.design.study.validation.count
         windows: dict[range, list[Condition]] = defaultdict(list)
         for condition, samples in wanted.items():
             if window := range(len(self.rows.get(condition.id, ())) // prompts, samples):

@@ -1,16 +1,17 @@
 """What a run leaves beside its outputs: geometries, splits, and the facts of the manifest."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 
 from steergauge.geometry import save_geometry
 from steergauge.recovery.conditions import Condition
 from steergauge.recovery.design import Design
 from steergauge.recovery.fitting import Inapplicable
-from steergauge.recovery.schema import NOT_APPLICABLE, SPLITS, ConceptFacts, RunFacts
+from steergauge.recovery.schema import NOT_APPLICABLE, SCORES, SPLITS, TUNING_VARIANCE, ConceptFacts, RunFacts
 from steergauge.store.atomic import replacing
 from steergauge.store.folder import RunFolder
 
@@ -35,6 +36,7 @@ def facts(design: Design, counts: Counter[str]) -> RunFacts:
         tuning_outputs=counts["tuning_outputs"],
         grid_outputs=counts["grid_outputs"],
         tolerance=matching.tolerance if matching else 0.0,
+        over_prompts=design.study.over_prompts,
     )
 
 
@@ -77,3 +79,11 @@ def inapplicable_table(outcomes: Sequence[Inapplicable]) -> pd.DataFrame:
         for o in outcomes
     ]
     return NOT_APPLICABLE.frame(rows)
+
+
+def variance_table(design: Design, variances: Mapping[str, np.ndarray]) -> pd.DataFrame:
+    """Empty where each split has its own choice, since the spread between splits then holds its luck."""
+    shared = variances if design.study.tuning == "pooled" else {}
+    return TUNING_VARIANCE.frame(
+        {"condition_id": name} | dict(zip(SCORES, row, strict=True)) for name, row in shared.items()
+    )

@@ -108,6 +108,19 @@ LAYER_SEARCH = TableSchema(
         **dict.fromkeys(SCORES, "float64"),
     },
 )
+CURVES = TableSchema(
+    "curves",
+    {
+        **_SPLIT,  # the first of the splits that share the curve
+        "layer": "int64",
+        "rank": "Int64",
+        "alpha": "float64",
+        "n": "int64",  # validation outputs at this α
+        "chosen": "bool",
+        **dict.fromkeys([*SCORES, "maxbench_low", "maxbench_high"], "float64"),  # fitted
+    },
+)
+TUNING_VARIANCE = TableSchema("tuning_variance", {"condition_id": "str", **dict.fromkeys(SCORES, "float64")})
 EXAMPLES = TableSchema(
     "examples",
     {
@@ -123,10 +136,12 @@ EXAMPLES = TableSchema(
         "reason": "object",  # why a verdict is missing
         "tokens": "int64",  # that a hosted judge counted
         "judge": "str",
+        "finished": "boolean",  # whether the model stopped by itself; missing for format 1's outputs
     },
+    optional=["finished"],
 )
 
-_OF_OPTIONS = (MATCHES, UTILITY, LAYER_SEARCH)
+_OF_OPTIONS = (MATCHES, UTILITY, LAYER_SEARCH, CURVES, TUNING_VARIANCE)
 """A run that did not use the option need not have its table."""
 TABLES = (CONDITIONS, SPLITS, NOT_APPLICABLE, DATA_CHECK, PROJECTIONS, *_OF_OPTIONS)
 """All but `EXAMPLES`, which is too large to hold."""
@@ -164,6 +179,8 @@ class RunFacts:
     """The validation outputs that tuning used, and those that it would without racing."""
     tolerance: float = 0.0
     """Of matching, as a share of the target."""
+    over_prompts: bool = False
+    """Whether intervals allow for other test prompts."""
 
     def write(self, folder: RunFolder) -> None:
         folder.update_manifest(recovery=asdict(self))
@@ -193,6 +210,8 @@ class Run:
     matches: pd.DataFrame = field(default_factory=MATCHES.frame)
     utility: pd.DataFrame = field(default_factory=UTILITY.frame)
     layer_search: pd.DataFrame = field(default_factory=LAYER_SEARCH.frame)
+    curves: pd.DataFrame = field(default_factory=CURVES.frame)
+    tuning_variance: pd.DataFrame = field(default_factory=TUNING_VARIANCE.frame)
 
     def write(self, folder: RunFolder) -> None:
         for table in TABLES:

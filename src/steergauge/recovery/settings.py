@@ -1,6 +1,8 @@
 """The keys of a recovery study file."""
 
+import math
 from collections import Counter
+from itertools import pairwise, takewhile
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -20,6 +22,9 @@ MAX_LISTED = 1000
 MAX_SPLITS = 100
 MAX_OUTPUTS = 100_000
 """Of one condition, which is generated and judged as one piece."""
+_OUTPUTS = 150
+_DECODING = {"model", "revision", "dtype", "device", "seed", "temperature", "max_new_tokens", "batch_size"}
+"""A run that differs in any of these has no output that can be reused."""
 
 
 def _listed(value: Any) -> Any:
@@ -49,28 +54,79 @@ Alpha = Annotated[float, Field(gt=0, le=1)]
 Prompt = Annotated[str, Field(pattern=r"\S")]
 
 
+Alphas = Annotated[
+    Annotated[Literal["auto"], Tag("auto")] | Annotated[Several[Alpha], Tag("numbers")],
+    Discriminator(lambda value: "auto" if isinstance(value, str) and value.isalpha() else "numbers"),
+]
+PromptChoice = Annotated[
+    Annotated[Count, Tag("number")] | Annotated[Several[Prompt], Tag("list")],
+    Discriminator(lambda value: "number" if isinstance(value, int | float) else "list"),
+]
+
+
 class Prompts(Settings):
-    prompts: Several[Prompt]
+    prompts: PromptChoice
+    """The prompts themselves, or how many to draw from the built-in pool."""
     samples: Count = 30
-    """Outputs for each prompt, split and setting."""
+    """Outputs for each prompt, split and setting. Where prompts are drawn, enough for 150 by default."""
+    earlier: list[tuple[Count, Count]] = Field(default=[])
+    """The (prompts, samples) that it was topped up from, in order. `run` fills this in."""
+
+    @property
+    def count(self) -> int:
+        return self.prompts if isinstance(self.prompts, int) else len(self.prompts)
+
+    @property
+    def listed(self) -> list[str]:
+        return [] if isinstance(self.prompts, int) else self.prompts
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.count, self.samples
 
     @property
     def outputs(self) -> int:
-        return len(self.prompts) * self.samples
+        return self.count * self.samples
+
+    def grown_from(self, before: "Prompts") -> Self:
+        """With as much of the history of `before` as leads to this size."""
+        kept = 0 if bool(self.listed) != bool(before.listed) else self.count
+        if self.listed and before.listed:
+            kept = len(
+                [*takewhile(lambda pair: pair[0] == pair[1], zip(self.listed, before.listed, strict=False))]
+            )
+        sizes = [
+            size for size in (*before.earlier, before.size) if size[0] <= kept and _grows(size, self.size)
+        ]
+        return self.model_copy(update={"earlier": sizes}) if not self.earlier else self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fewer_samples_of_more_prompts(cls, values: Any) -> Any:
+        count = values.get("prompts") if isinstance(values, dict) else None
+        return (
+            {"samples": math.ceil(_OUTPUTS / count)} | values if type(count) is int and count > 0 else values
+        )
 
     @model_validator(mode="after")
     def _within_the_limit(self) -> Self:
         if self.outputs > MAX_OUTPUTS:
             raise UserError(f"Prompts × samples is {self.outputs:,}. Lower it to {MAX_OUTPUTS:,} or fewer.")
+        if not all(_grows(*pair) for pair in pairwise([*self.earlier, self.size])):
+            raise UserError("`earlier` must list sizes that grow towards this one. Remove it.")
         return self
 
 
+def _grows(smaller: tuple[int, int], larger: tuple[int, int]) -> bool:
+    return smaller != larger and smaller[0] <= larger[0] and smaller[1] <= larger[1]
+
+
 class ValidationPrompts(Prompts):
-    prompts: Several[Prompt] = list(VALIDATION_PROMPTS)  # noqa: RUF012 - pydantic copies defaults
+    prompts: PromptChoice = list(VALIDATION_PROMPTS)  # noqa: RUF012 - pydantic copies defaults
 
 
 class ReportedPrompts(Prompts):
-    prompts: Several[Prompt] = list(TEST_PROMPTS)  # noqa: RUF012
+    prompts: PromptChoice = list(TEST_PROMPTS)  # noqa: RUF012
 
 
 class ConceptSettings(Settings):
@@ -79,7 +135,7 @@ class ConceptSettings(Settings):
     split_kinds: Several[str] | None = None
     """By default, every kind that the concept has."""
     ranks: Several[Count] | None = None
-    alphas: Several[Alpha] | None = None
+    alphas: Alphas | None = None
 
 
 class RankSweep(Settings):
@@ -120,15 +176,20 @@ class Study(StudySettings):
     """By default, the one four fifths of the way up. Validation chooses among several, as among `ranks`.
     `auto` searches for one."""
     ranks: Several[Count] = Field(default=[1, 2, 4, 8, 16])
-    alphas: Several[Alpha] = Field(default=[0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7])
+    alphas: Alphas = Field(default=[0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7])
+    """A grid to choose from. `auto` searches for each method's own."""
     splits: Count = Field(default=10, le=MAX_SPLITS)
     """Of each kind."""
+    earlier_splits: list[Count] = Field(default=[])
+    """The numbers of splits that it was topped up from. `run` fills this in."""
     tuning: Literal["per-split", "pooled"] = "per-split"
     """`pooled` makes one choice for all splits from all their validation outputs, which suits few samples."""
     racing: bool = False
     """Drop hopeless settings after a few samples, so that tuning takes a third of the outputs at most."""
     validation: ValidationPrompts = ValidationPrompts()
     test: ReportedPrompts = ReportedPrompts()
+    prompts_vary: bool | None = None
+    """Whether intervals allow for other test prompts. By default, if they are drawn or α is `auto`."""
     temperature: float = Field(default=1.0, ge=0)
     seed: int = Field(default=0, ge=0)
 
@@ -148,9 +209,33 @@ class Study(StudySettings):
     batch_size: Count = 200
     """Rows generated together. Rounding varies with it, so it is part of what decides a result."""
 
+    def of_phase(self, phase: str) -> Prompts:
+        return self.validation if phase == "validation" else self.test
+
+    @property
+    def over_prompts(self) -> bool:
+        searches = "auto" in (self.alphas, *(own.alphas for own in self.per_concept.values()))
+        return (searches or not self.test.listed) if self.prompts_vary is None else self.prompts_vary
+
+    def grown_from(self, before: StudySettings) -> Self:
+        if not isinstance(before, Study) or any(getattr(self, k) != getattr(before, k) for k in _DECODING):
+            return self
+        splits = [count for count in (*before.earlier_splits, before.splits) if count < self.splits]
+        changes = {
+            "validation": self.validation.grown_from(before.validation),
+            "test": self.test.grown_from(before.test),
+        }
+        return self.model_copy(update=changes | {"earlier_splits": self.earlier_splits or splits})
+
+    @model_validator(mode="after")
+    def _earlier_splits_are_fewer(self) -> Self:
+        if any(before >= after for before, after in pairwise([*self.earlier_splits, self.splits])):
+            raise UserError("earlier_splits must grow towards `splits`. Remove it.")
+        return self
+
     @model_validator(mode="after")
     def _keep_test_prompts_apart(self) -> Self:
-        if shared := [prompt for prompt in self.test.prompts if prompt in self.validation.prompts]:
+        if shared := [prompt for prompt in self.test.listed if prompt in self.validation.listed]:
             raise UserError(
                 f"{shared[0]!r} is in both validation.prompts and test.prompts, so the test would "
                 "reward tuning. Remove it from one."
@@ -159,7 +244,7 @@ class Study(StudySettings):
 
     @model_validator(mode="after")
     def _leave_room_to_race(self) -> Self:
-        if self.racing and self.validation.samples < 3:
+        if self.racing and self.alphas != "auto" and self.validation.samples < 3:
             raise UserError(
                 "A race starts from one sample a prompt, so it saves two thirds only where "
                 "validation.samples is 3 or more. Raise that, or remove `racing`."

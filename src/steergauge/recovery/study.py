@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import pandas as pd
@@ -22,7 +22,8 @@ from steergauge.recovery.projection import projection_table
 from steergauge.recovery.racing import Race
 from steergauge.recovery.schema import EXAMPLES, LAYER_SEARCH, UTILITY, Run
 from steergauge.recovery.settings import Study
-from steergauge.recovery.tuning import candidates, choose, is_contested
+from steergauge.recovery.strength_search import search
+from steergauge.recovery.tuning import Tuned, candidates, choose, is_contested
 from steergauge.store.folder import RunFolder
 
 logger = logging.getLogger(__name__)
@@ -33,14 +34,14 @@ def run(study: Study, folder: RunFolder, runner: Runner) -> None:
     data_check = check_concepts(design, runner)
     for warning in weak_data(data_check):
         logger.warning(warning)
-    search = LAYER_SEARCH.frame()
+    layer_search = LAYER_SEARCH.frame()
     if study.layer == "auto":
-        layer, search = search_layers(design, runner)
+        layer, layer_search = search_layers(design, runner)
         logger.info("Layer %d steered best on the validation prompts.", layer)
         design = design.at([layer])
     design = design.prepared()
     with EXAMPLES.writing(folder) as write:
-        work = _Work(design, folder, runner, write, Counter(judge_tokens=int(search["tokens"].sum())))
+        work = _Work(design, folder, runner, write, Counter(judge_tokens=int(layer_search["tokens"].sum())))
         # A concept at a time, so that only one's activations and geometries are in memory.
         parts = [work.on(concept) for concept in dict.fromkeys(cell.concept for cell in design.cells())]
     tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
@@ -51,7 +52,7 @@ def run(study: Study, folder: RunFolder, runner: Runner) -> None:
         examples=folder.table_path(EXAMPLES.name),
         splits=records.split_table(design),
         data_check=data_check,
-        layer_search=search,
+        layer_search=layer_search,
         **tables,
     ).write(folder)
 
@@ -74,8 +75,8 @@ class _Work:
         )
         outcomes = fit_concept(design, concept, captured, self.runner)
 
-        tried, validated = self._tune(candidates(design, [o for o in outcomes if isinstance(o, Fitted)]))
-        tested = [*(replace(c, phase="test") for c in tried if c.chosen or c.swept), *baselines]
+        tuned = self._tune(candidates(design, [o for o in outcomes if isinstance(o, Fitted)]))
+        tested = [*(winner.tested for winner in tuned.winners), *baselines]
         deque(self._examples(tested), maxlen=0)
 
         matcher = design.study.matching and PerturbationMatcher(design, design.study.matching, self.runner)
@@ -86,30 +87,33 @@ class _Work:
 
         records.save_geometries(design, tested, self.folder)
         return {
-            "conditions": condition_table([*validated, *tested, *matched]),
+            "conditions": condition_table([*tuned.tried, *tested, *matched]),
             "not_applicable": records.inapplicable_table(
                 [o for o in outcomes if isinstance(o, Inapplicable)]
             ),
             "projections": projection_table(design, tested, captured),
             "matches": match_table(matches),
             "utility": utility,
+            "curves": tuned.curves,
+            "tuning_variance": records.variance_table(design, tuned.variances),
         }
 
-    def _tune(self, tried: Sequence[Condition]) -> tuple[list[Condition], list[Condition]]:
-        """`tried` with the winners marked, and those of them that have outputs."""
+    def _tune(self, tried: Sequence[Condition]) -> Tuned:
         design = self.design
         contested = [c for c in tried if is_contested(design, c)]
-        self.counts["grid_outputs"] += len(contested) * design.study.validation.outputs
-        if not design.study.racing:
-            self.counts["tuning_outputs"] = self.counts["grid_outputs"]
-            tried = choose(design, tried, self._examples(contested))
-            return tried, [c for c in tried if is_contested(design, c)]
-        race = Race(design, partial(generate_and_judge, design, self.runner))
-        tried = race.run(tried)
-        self.counts["tuning_outputs"] += sum(map(len, race.rows.values()))
-        if race.rows:
-            self._keep(pd.concat(race.rows.values(), ignore_index=True))
-        return tried, [c for c in tried if c.id in race.rows]
+        grid = len(contested) * design.study.validation.outputs
+        if tried and design.searches(tried[0].cell.concept):
+            tuned, grid = search(design, self.runner, tried), 0
+        elif design.study.racing:
+            tuned = Race(design, partial(generate_and_judge, design, self.runner)).run(tried)
+        else:
+            tuned = choose(design, tried, self._examples(contested))
+        if tuned.examples is not None:
+            self._keep(tuned.examples)
+        self.counts.update(
+            grid_outputs=grid, tuning_outputs=grid if tuned.examples is None else len(tuned.examples)
+        )
+        return tuned
 
     def _examples(
         self, conditions: Sequence[Condition]

@@ -7,17 +7,20 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct # a hub id or a folder
 # dtype: bfloat16                          # by default, the fastest that suits the device
 
 concepts: [animals] # built-in names, or tables such as my_instruments.csv
-methods: [pca, diffmean-r1, prompting, unsteered] # built-in names, or my_method.py:function
+per_concept: {animals: {split_kinds: entity}} # by default, every kind of split is run
+methods: [pca, offset-only, prompting, unsteered] # built-in names, or my_method.py:function
 
 # Where several values are given, the validation prompts choose among them.
 layer: 24 # the output of this decoder block, from 0; `auto` finds one for a new model
 ranks: [16]
-alphas: [0.3, 0.4] # h ← (1−α)h + αp
+alphas: auto # h ← (1−α)h + αp; searched for each method, or a grid such as [0.3, 0.4]
 
-splits: 3 # intervals are over splits; the paper has 10
+splits: 4 # the paper has 10
 tuning: pooled # one choice for all splits, which suits few samples; the paper's is per-split
-validation: {samples: 2} # outputs for each of five prompts; the paper has 30
-test: {samples: 4}
+# A number draws from the built-in pool, and a list gives your own. Raise any size later, and run again
+# into the same folder: only what is new is generated.
+validation: {prompts: 24, samples: 1}
+test: {prompts: 30, samples: 1}
 max_new_tokens: 32
 temperature: 0.7
 

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from steergauge.assignments import split_assignment
 from steergauge.errors import UserError, unknown_name
 from steergauge.pipeline.settings import StudySettings
+from steergauge.store.folder import RunFolder
 from steergauge.studies.kinds import KINDS, implied_kind
 
 MAX_BYTES = 2**20
@@ -46,6 +47,15 @@ def load_study(
         return KINDS[kind].settings.model_validate(values)
     except ValidationError as error:
         raise UserError("\n".join(f"{source}: {_explain(each)}" for each in error.errors())) from None
+
+
+def topping_up(study: StudySettings, folder: RunFolder) -> StudySettings:
+    """The study, with the sizes of the finished one in `folder` that it can grow from."""
+    try:
+        before = load_study(RunFolder.open(folder.path).study)
+    except (UserError, OSError):  # nothing has finished there, and running says if the folder will not do
+        return study
+    return study.grown_from(before)
 
 
 def _locate(source: str | Path) -> Path:

@@ -1,6 +1,6 @@
 """The one registry of kinds of study. A kind is a package, which is imported only when it is needed."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.resources import files
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from steergauge.executors.runner import Runner
     from steergauge.pipeline.settings import Plan, StudySettings
     from steergauge.report.document import Report
-    from steergauge.report.parts import Section
+    from steergauge.report.parts import Section, Table, Text
     from steergauge.store.folder import RunFolder
 
 
@@ -42,6 +42,11 @@ class Kind:
     @property
     def run(self) -> "Callable[[Any, RunFolder, Runner], None]":
         return self._part("study").run
+
+    @property
+    def forecast(self) -> "Callable[[Any, RunFolder], Iterable[Table | Text]]":
+        """How wide a study's intervals would be, going by a finished pilot."""
+        return self._part("pilot").forecast
 
     @property
     def compose(self) -> "Callable[[RunFolder], Report]":

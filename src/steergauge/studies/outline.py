@@ -1,13 +1,18 @@
 """A plan, in words."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import torch
 
 from steergauge.engine.known import is_gated
 from steergauge.engine.memory import row_bytes, weight_bytes
 from steergauge.engine.spec import ModelSpec
+from steergauge.errors import UserError
 from steergauge.pipeline.settings import Plan, StudySettings
+from steergauge.report.terminal import render_text
+from steergauge.store.folder import RunFolder
+from steergauge.studies.kinds import KINDS
 
 _ROWS, _PROMPT_TOKENS = 64, 64
 
@@ -24,6 +29,15 @@ def outline(study: StudySettings, plan: Plan) -> Iterator[str]:
         yield f"gated        {', '.join(gated)} (accept each licence on the hub, and set HF_TOKEN)"
     yield from plan.notes
     yield from (f"Cannot run yet: {reason}" for reason in (model.unavailable, *plan.unavailable) if reason)
+
+
+def expected_widths(study: StudySettings, pilot: Path) -> str:
+    folder = RunFolder.open(pilot)
+    if (kind := folder.manifest.get("kind")) != study.kind:
+        raise UserError(
+            f"{pilot} holds a {kind} study, and this is a {study.kind} one. Name another --pilot."
+        )
+    return render_text(KINDS[study.kind].forecast(study, folder))
 
 
 def _memory(model: ModelSpec, new_tokens: int) -> str:

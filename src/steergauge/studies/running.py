@@ -12,7 +12,7 @@ from steergauge.errors import Unavailable, UserError
 from steergauge.executors.runner import Runner, Workers
 from steergauge.pipeline.settings import Plan, StudySettings
 from steergauge.store.folder import RunFolder
-from steergauge.studies.files import load_study
+from steergauge.studies.files import load_study, topping_up
 from steergauge.studies.kinds import KINDS
 from steergauge.studies.runs import FinishedRun
 
@@ -63,6 +63,7 @@ def run_study(
         loaded = LoadedSpec.of(model)
         study = load_study(study, **settings, model=loaded.name).on(loaded)
 
+    study = topping_up(study, RunFolder(out))
     plan = plan_study(study)
     if reasons := [reason for reason in (plan.model.unavailable, *plan.unavailable) if reason]:
         raise Unavailable("\n".join(reasons))

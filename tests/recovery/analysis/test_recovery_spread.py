@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steergauge.recovery.analysis.scores import diversity_of
+from steergauge.judges.protocol import Entity, Rating
+from steergauge.pipeline.verdicts import rating_table
+from steergauge.recovery.analysis.noise import subset_scores
+from steergauge.recovery.analysis.scores import diversity_of, score_outputs
 from steergauge.recovery.analysis.spread import accumulate, within_prompt
-from steergauge.recovery.schema import ConceptFacts
+from steergauge.recovery.schema import SCORES, ConceptFacts
 
 DAYS = ConceptFacts("cyclic", True, 7, 0)
 
@@ -38,3 +41,17 @@ def test_an_output_without_a_verdict_is_not_one_that_names_nothing():
     assert [point["instances"] for point in accumulate(outputs([["a"], None, ["b"]]))] == pytest.approx(
         [1, 2]
     )
+
+
+@pytest.mark.parametrize(
+    "concept", [ConceptFacts("cyclic", True, 7, 0), ConceptFacts("hierarchy", False, 50, 3)]
+)
+def test_subsets_are_scored_as_each_would_be_alone(concept):
+    rng = np.random.default_rng(0)
+    entities = (
+        tuple(Entity(f"e{n}", f"c{n % 3}") for n in rng.choice(7, rng.integers(3))) for _ in range(30)
+    )
+    ratings = [Rating(*rng.integers(3, size=3), named) for named in entities] + [Rating(None, 2, 2, None)]
+    outputs, kept = rating_table(ratings), rng.random((6, 31)) < 0.7
+    alone = [[getattr(score_outputs(outputs[own], concept), name) for name in SCORES] for own in kept]
+    assert subset_scores(outputs, kept, concept) == pytest.approx(np.array(alone))

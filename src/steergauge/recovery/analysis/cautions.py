@@ -8,6 +8,13 @@ from steergauge.recovery.schema import CELL, reported
 NEAR_ZERO = 0.01
 """An edit that moves activations by less than this share of their norm can hardly show an effect."""
 
+COLLAPSED = 0.6
+FLOOR = 0.05
+
+_PAST_THE_EDGE = {
+    "smallest": "Add smaller values to `alphas`, or use `alphas: auto`.",
+    "largest": "Add larger values to `alphas`, or use `alphas: auto`. At α = 1, try another layer.",
+}
 _MEASURES = {"top5": "top-5", "continuation": "continuation"}
 
 
@@ -31,8 +38,8 @@ def faint_edits(scored: pd.DataFrame) -> list[str]:
     if faint.empty:
         return []
     return [
-        f"The measured perturbation is near zero (under {NEAR_ZERO:.0%} of the activation's norm) for "
-        f"{name_cells(faint)}. Raise `alphas`."
+        f"An edit hardly fired: the measured perturbation is near zero (under {NEAR_ZERO:.0%} of the "
+        f"activation's norm) for {name_cells(faint)}. Raise `alphas`, or use `alphas: auto`."
     ]
 
 
@@ -46,14 +53,66 @@ def missing_verdicts(scored: pd.DataFrame) -> list[str]:
 
 
 def blind_choices(scored: pd.DataFrame) -> list[str]:
-    """Methods that were tuned on outputs in which the judge never found the concept."""
-    best = scored[scored["phase"] == "validation"].groupby(CELL, sort=False)["concept_score"].max()
-    blind = best[best == 0].reset_index()
+    blind = _best_in_validation(scored).query("axbench == 0")
     if blind.empty:
         return []
     return [
-        f"No validation output showed the concept for {name_cells(blind)}, so the gentlest setting was "
-        "tested. Another layer or α might do better."
+        f"Tuning saw only zeros for {name_cells(blind)}. No validation output showed the concept in usable "
+        "text, so the strength is a guess. Try `alphas: auto`, `layer: auto` or more validation outputs."
+    ]
+
+
+def _best_in_validation(scored: pd.DataFrame) -> pd.DataFrame:
+    return scored[scored["phase"] == "validation"].groupby(CELL, sort=False, as_index=False)["axbench"].max()
+
+
+def edge_choices(scored: pd.DataFrame, curves: pd.DataFrame) -> list[str]:
+    """Where half of the choices or more had no α on one side. Blind choices have their own warning."""
+    tried = pd.concat(
+        [scored.loc[scored["phase"] == "validation", [*CELL, "alpha"]], curves[[*CELL, "alpha"]]]
+    )
+    ends = tried.groupby(CELL, as_index=False)["alpha"].agg(smallest="min", largest="max")
+    sighted = ends.query("smallest < largest").merge(_best_in_validation(scored).query("axbench > 0")[CELL])
+    chosen, warnings = reported(scored).merge(sighted, on=CELL), []
+    for end, cure in _PAST_THE_EDGE.items():
+        shares = (
+            chosen.assign(edge=chosen["alpha"] == chosen[end]).groupby(CELL, as_index=False)["edge"].mean()
+        )
+        if len(at_edge := shares[shares["edge"] >= 0.5]):
+            warnings.append(
+                f"The chosen strength is at the edge of the grid, the {end} α, for {name_cells(at_edge)}, so "
+                f"the peak may lie beyond it. {cure}"
+            )
+    return warnings
+
+
+def collapses(summary: pd.DataFrame) -> list[str]:
+    broken = summary[summary["fluency_score"] < COLLAPSED]
+    if broken.empty:
+        return []
+    return [
+        f"Fluency collapsed (under {COLLAPSED:g} of 2) for {name_cells(broken)}: most outputs are garbled. "
+        "Try smaller `alphas`, `alphas: auto`, another layer or a lower `temperature`."
+    ]
+
+
+def floors(summary: pd.DataFrame) -> list[str]:
+    best = summary.groupby("concept", sort=False)["maxbench"].max()
+    if not (best < FLOOR).any():
+        return []
+    return [
+        f"All scores are at the floor (maxbench under {FLOOR:g}) on {', '.join(best.index[best < FLOOR])}, "
+        "so their order says little. Try `layer: auto`, `alphas: auto`, longer outputs or a larger model."
+    ]
+
+
+def cut_off(scored: pd.DataFrame) -> list[str]:
+    share = reported(scored)["cut_off"].mean() if "cut_off" in scored else 0.0
+    if not share > 0.5:
+        return []
+    return [
+        f"Most test outputs ({share:.0%}) were cut off, so a concept that would have come later was missed. "
+        "That costs `prompting` most. Raise `max_new_tokens` to compare with it."
     ]
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from itertools import combinations, permutations
 
+import numpy as np
 import pandas as pd
 
+from steergauge.recovery.analysis.noise import TUNING, crossed
 from steergauge.recovery.schema import GROUP, SCORE_RANGE, SCORES, reported
-from steergauge.stats.scores import mean_over_splits
 
 ALL_CONCEPTS = "all concepts"
 
@@ -26,14 +27,16 @@ def between_split_kinds(scored: pd.DataFrame) -> pd.DataFrame:
 def _differences(conditions: pd.DataFrame, within: list[str], between: str, pairs: Callable) -> pd.DataFrame:
     rows = []
     for place, members in conditions.groupby(within, sort=False):
+        sides, splits = dict(iter(members.groupby(between))), members["split"].max() + 1
         for score in SCORES:
-            table = members.pivot(index="split", columns=between, values=score)
-            values = {name: table[name].to_numpy() for name in table.columns}
+            values = {name: crossed(own, score, splits) for name, own in sides.items()}
             for a, b in pairs(values, 2):
-                found = mean_over_splits(values[a] - values[b], _DIFFERENCE_RANGE)
+                gap = values[a] - values[b]
+                found = gap.difference(_DIFFERENCE_RANGE)
                 clear = None if found.n < 2 else found.low > 0 or found.high < 0
-                rows.append((*place, a, b, score, found.mean, found.low, found.high, clear, found.n))
-    columns = [*within, "a", "b", "score", "difference", "low", "high", "clear", "splits"]
+                error = gap.error(step=SCORE_RANGE[1])
+                rows.append((*place, a, b, score, found.mean, found.low, found.high, clear, found.n, *error))
+    columns = [*within, "a", "b", "score", "difference", "low", "high", "clear", "splits", "error", "freedom"]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -54,16 +57,23 @@ def on_every_concept(conditions: pd.DataFrame, controls: Sequence[str]) -> pd.Da
 def across_concepts(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
     """One condition a method and split: the mean over concepts."""
     conditions = on_every_concept(reported(scored), controls)
-    merged = dict.fromkeys([*SCORES, "perturbation"], "mean") | {"n": "sum", "missing": "sum"}
     # Kinds of split are averaged first, so that every concept has the same weight.
-    by_concept = conditions.groupby(["method", "split", "concept"]).agg(merged)
-    means = by_concept.groupby(["method", "split"]).agg(merged).reset_index()
+    means = _averaged(_averaged(conditions, ["method", "split", "concept"]), ["method", "split"])
     return means.assign(concept=ALL_CONCEPTS, split_kind="")
+
+
+def _averaged(conditions: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    groups, variances = conditions.groupby(by), list(conditions.filter(like=TUNING))
+    means = groups[[*SCORES, "perturbation"]].mean().join(groups[["n", "missing"]].sum())
+    means[variances] = groups[variances].mean().div(groups.size(), axis=0)  # each had a choice of its own
+    if "prompt_effects" in conditions:
+        means["prompt_effects"] = [np.mean(own.tolist(), axis=0) for _, own in groups["prompt_effects"]]
+    return means.reset_index()
 
 
 def against_control(scored: pd.DataFrame, controls: Sequence[str]) -> pd.DataFrame:
     """Each score of a method on a concept minus the same on the control."""
-    conditions = reported(scored).groupby(["method", "concept", "split"], as_index=False)[SCORES].mean()
+    conditions = _averaged(reported(scored), ["method", "concept", "split"])
     pairs = _differences(conditions, ["method"], "concept", permutations)
     return pairs[pairs["b"].isin(controls) & ~pairs["a"].isin(controls)]
 

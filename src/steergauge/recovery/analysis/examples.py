@@ -19,7 +19,9 @@ def read_ratings(path: Path) -> Iterator[pd.DataFrame]:
     """All that scoring needs, in pieces that never divide a condition."""
     held = None
     with _reading(path), pq.ParquetFile(path) as file:
-        for batch in file.iter_batches(ROWS_A_PIECE, columns=_SCORED):
+        for batch in file.iter_batches(
+            ROWS_A_PIECE, columns=[*_SCORED, *{"finished"} & {*file.schema_arrow.names}]
+        ):
             rows = pd.concat([held, batch.to_pandas()], ignore_index=True)
             last = rows["condition_id"] == rows["condition_id"].iloc[-1]
             held = rows[last]

@@ -12,9 +12,10 @@ _SETTING = [*CELL, "layer", "alpha"]
 def layer_map(run: Run, scored: pd.DataFrame) -> pd.DataFrame:
     """Means over splits and ranks, where a study has several layers.
 
-    A race gives better settings more outputs, so all are scored on as many as the first round gave.
+    A race gives better settings more outputs, so all are scored on as many as the first round gave. A search
+    for α has its curves instead.
     """
-    tried = scored[scored["phase"] == "validation"]
+    tried = scored[(scored["phase"] == "validation") & ~scored["concept"].isin(run.curves["concept"])]
     if tried["layer"].nunique() < 2:
         tried = tried[:0]
     if tried["n"].nunique() > 1:

@@ -11,17 +11,13 @@ import pandas as pd
 from steergauge.compare import Paired, TieRule
 from steergauge.recovery.analysis.comparisons import ALL_CONCEPTS, on_every_concept
 from steergauge.recovery.analysis.scores import over_splits
+from steergauge.recovery.analysis.tiers import TIE_SHARE
 from steergauge.recovery.schema import CELL, GROUP, RATINGS, Run
 from steergauge.stats.bootstrap import paired_difference
 from steergauge.stats.scores import harmonic_mean, mean_over_splits
 
-TIE_RULES = {
-    "maxbench": TieRule(0.1),
-    "axbench": TieRule(0.1),
-    "cloze": TieRule(0.05),
-    "kl": TieRule(0.05, higher_is_better=False),
-}
-"""What is compared, and how."""
+COST_RULES = {"cloze": TieRule(0.05), "kl": TieRule(0.05, higher_is_better=False)}
+"""A score's margin is instead a share of the best method's score, as in the ranking."""
 
 _PLACE = [*CELL, "target"]
 _DIFFERENCE = ["a", "b", "score", "difference", "low", "high", "outcome", "split_low", "split_high"]
@@ -94,6 +90,8 @@ def _pairs(
 ) -> Iterator[tuple[Any, ...]]:
     """Both orders of each pair, on the splits where both methods reached the target."""
     methods = dict(iter(rows.set_index(["split", "cluster"]).groupby("method", sort=False)))
+    best = rows.groupby("method")[scores].mean().max()
+    rules = {score: COST_RULES.get(score) or TieRule(TIE_SHARE * best[score]) for score in scores}
     for a, b in combinations(methods, 2):
         first, second = methods[a].align(methods[b], join="inner", axis=0)
         if first.empty:
@@ -102,7 +100,7 @@ def _pairs(
         apart = abs(sizes[0] - sizes[1]) > tolerance * place[-1]
         clusters = first.index.get_level_values("cluster")
         for score in scores:
-            found = Paired.of(first[score], second[score], clusters, TIE_RULES[score])
+            found = Paired.of(first[score], second[score], clusters, rules[score])
             splits = mean_over_splits((first[score] - second[score]).groupby("split").mean())
             for names, pair, bounds, own_sizes in (
                 ((a, b), found, (splits.low, splits.high), sizes),

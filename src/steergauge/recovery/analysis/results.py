@@ -20,6 +20,7 @@ from steergauge.recovery.analysis.layers import layer_map
 from steergauge.recovery.analysis.matched import Matched
 from steergauge.recovery.analysis.scores import by_rank, summarise
 from steergauge.recovery.analysis.spread import accumulation_table, spread_table
+from steergauge.recovery.analysis.tiers import with_outcomes, with_tiers
 from steergauge.recovery.schema import CELL, Run, reported
 
 _SAMPLES = 5
@@ -50,16 +51,19 @@ class Results:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        examples = ExampleScores.of(run)
+        examples = ExampleScores.of(run, run.facts.over_prompts)
         scored = examples.scored
         pooled = across_concepts(scored, run.facts.controls)
+        summary, overall = summarise(reported(scored)), summarise(pooled)
+        differences = paired_differences(pd.concat([pooled, reported(scored)]))
+        differences = with_outcomes(differences, pd.concat([overall, summary]) if len(overall) else summary)
         return cls(
             run=run,
             scored=scored,
             samples=_samples(run),
-            summary=summarise(reported(scored)),
-            overall=summarise(pooled),
-            differences=paired_differences(pd.concat([pooled, reported(scored)])),
+            summary=with_tiers(summary, differences),
+            overall=with_tiers(overall, differences),
+            differences=differences,
             split_kinds=between_split_kinds(scored),
             control=against_control(scored, run.facts.controls),
             by_rank=by_rank(scored),
@@ -77,6 +81,10 @@ class Results:
             *cautions.missing_verdicts(self.scored),
             *cautions.faint_edits(self.scored),
             *cautions.blind_choices(self.scored),
+            *cautions.edge_choices(self.scored, self.run.curves),
+            *cautions.collapses(self.summary),
+            *cautions.floors(self.summary),
+            *cautions.cut_off(self.scored),
         ]
 
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steergauge.recovery.analysis.noise import crossed
 from steergauge.recovery.schema import CELL, RATINGS, SCORE_RANGE, SCORES, ConceptFacts
-from steergauge.stats.scores import diversity, harmonic_mean, mean_over_splits
+from steergauge.stats.scores import diversity, harmonic_mean
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def over_splits(scored: pd.DataFrame, by: Sequence[str], scores: Sequence[str] =
         row = dict(zip(by, key, strict=True))
         row |= {"n": splits["n"].sum(), "perturbation": splits["perturbation"].mean()}
         for score in scores:
-            estimate = mean_over_splits(splits[score], SCORE_RANGE)
+            estimate = crossed(splits, score).score(SCORE_RANGE[1])
             row |= {score: estimate.mean, f"{score}_low": estimate.low, f"{score}_high": estimate.high}
         rows.append(row | {"splits": len(splits), "missing": splits["missing"].sum()})
     bounds = [f"{score}_{side}" for score in scores for side in ("low", "high")]

@@ -81,7 +81,7 @@ def holding_out(results: Results) -> Section:
 def ranks(results: Results) -> Section:
     if results.by_rank.empty:
         return Section("Score by rank", [])
-    caption = judged(results, "Test scores with 95% intervals over splits; each rank is tuned by itself.")
+    caption = judged(results, "Test scores with 95% intervals; each rank is tuned by itself.")
     order = method_order(results.by_rank)
     figures = [Figure(plots.by_rank(rows, title, order), caption) for title, rows in groups(results.by_rank)]
     columns = [*PLACE, Column("method"), Column("rank"), with_interval("maxbench"), Column("n")]
@@ -91,7 +91,7 @@ def ranks(results: Results) -> Section:
 
 def control(results: Results) -> Section:
     pairs = results.control.query("score == 'maxbench'")
-    caption = judged(results, "Each concept's maxbench minus the control's, with 95% intervals over splits.")
+    caption = judged(results, "Each concept's maxbench minus the control's, with 95% intervals.")
     parts: list[Part] = []
     for title, rows in groups(results.summary[results.summary["concept"].isin(results.run.facts.controls)]):
         own = pairs[pairs["b"] == rows["concept"].iloc[0]]

@@ -3,15 +3,15 @@
 import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
-from steergauge.recovery.page import analyses, options, ranking, record
-from steergauge.recovery.schema import Run
+from steergauge.recovery.page import analyses, options, ranking, record, verdict
+from steergauge.recovery.schema import TUNING_VARIANCE, Run
 from steergauge.report.document import Report
 from steergauge.report.parts import FactList, Note, Page
 from steergauge.store.folder import RunFolder
 
 _SHARED_TUNING = (
-    "All splits share one tuned setting, so the intervals leave out the luck of that choice. With few "
-    "validation samples, a rerun can fall outside them. 'tuning: per-split' includes it."
+    "All splits share one tuned setting, and this run's intervals leave out the luck of that choice, so a "
+    "rerun can fall outside them. Repeat `steergauge run` to include it: no finished work is redone."
 )
 
 
@@ -22,11 +22,13 @@ def compose(folder: RunFolder) -> Report:
     tables["matches"] = results.run.matches
     study = folder.study
     notes = [Note(text, "warning") for text in results.warnings()]
-    if study["tuning"] == "pooled":
-        notes.append(Note(_SHARED_TUNING))
+    if study["tuning"] == "pooled" and not TUNING_VARIANCE.is_in(folder):
+        notes.append(Note(_SHARED_TUNING, "warning"))
+    verdicts = verdict.verdicts(results)
     sections = [
         ranking.ranking(results),
         ranking.differences(results),
+        options.strengths(results),
         options.matched(results),
         analyses.components(results),
         analyses.instances(results),
@@ -42,14 +44,17 @@ def compose(folder: RunFolder) -> Report:
         record.settings(results),
         record.data_check(results),
     ]
-    page = Page(f"Concept recovery in {study['model']}", sections, [_facts(study, results), *notes])
-    return Report(page, tables, [*ranking.headline(results), *notes])
+    page = Page(
+        f"Concept recovery in {study['model']}", sections, [*verdicts, _facts(study, results), *notes]
+    )
+    return Report(page, tables, [*verdicts, *ranking.headline(results), *notes])
 
 
 def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
     return {
         "summary": results.summary,
-        "conditions": results.scored,
+        "conditions": results.scored.drop(columns="prompt_effects", errors="ignore"),
+        "curves": results.run.curves,
         "across_concepts": results.overall,
         "differences": results.differences,
         "split_kinds": results.split_kinds,
@@ -68,9 +73,12 @@ def _judged_tables(results: Results) -> dict[str, pd.DataFrame]:
 
 def _facts(study: dict, results: Results) -> FactList:
     test = study["test"]
+    prompts = test["prompts"] if isinstance(test["prompts"], int) else len(test["prompts"])
     tuning = "once for all splits" if study["tuning"] == "pooled" else "for each split"
     facts = results.run.facts
-    if study.get("racing"):
+    if len(results.run.curves):
+        tuning += f", by curves through {facts.tuning_outputs:,} outputs"
+    elif study.get("racing"):
         tuning += f", by racing: {facts.tuning_outputs:,} of the grid's {facts.grid_outputs:,} outputs"
     missing, outputs = results.scored[["missing", "n"]].sum()
     verdicts = f"{missing:,} of {outputs:,} missing"
@@ -78,7 +86,7 @@ def _facts(study: dict, results: Results) -> FactList:
         {
             "Judge": facts.judge,
             "Verdicts": verdicts + (f"; {facts.judge_tokens:,} tokens" if facts.judge_tokens else ""),
-            "Test": f"{study['splits']} splits × {len(test['prompts'])} prompts × {test['samples']} samples",
+            "Test": f"{study['splits']} splits × {prompts} prompts × {test['samples']} samples",
             "Decoding": f"up to {study['max_new_tokens']} tokens at temperature {study['temperature']:g}",
             "Layer": ", ".join(map(str, facts.layers)),
             "Tuning": f"on separate validation prompts, {tuning}",

@@ -5,6 +5,7 @@ import pandas as pd
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
 from steergauge.recovery.page.wording import PLACE, groups, judged, method_order, with_interval
+from steergauge.recovery.schema import CELL
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
 from steergauge.stats.bootstrap import MIN_CLUSTERS
 
@@ -19,6 +20,21 @@ _PAIR_COLUMNS = (
 )
 
 
+def strengths(results: Results) -> Section:
+    text = (
+        "Each method's α is the peak of a curve through all its validation outputs, at the layer and rank "
+        "that won. The curves only guide the choice: every reported score is from the test prompts."
+    )
+    caption = (
+        "Blue: fitted maxbench, with its 95% band and a line at the chosen α. Dashed: fluency, which "
+        "falls, and concept, which rises, scaled so that 2 is the top. Ticks: the strengths that were tried."
+    )
+    table = results.run.curves
+    won = table.merge(table.loc[table["chosen"], [*CELL, "split", "layer", "rank"]])
+    figures = [Figure(plots.strengths(rows, title), judged(results, caption)) for title, rows in groups(won)]
+    return Section("Strength", [Text(text), *figures] if figures else [])
+
+
 def matched(results: Results) -> Section:
     text = (
         "Equal α is not an equal push. Here each method keeps the layer and rank that validation chose, and "
@@ -29,7 +45,7 @@ def matched(results: Results) -> Section:
     parts: list[Part] = [Text(text), *_unreached(results.run.matches)]
     plotted = {"maxbench": "maxbench", "cloze_cost": "cloze accuracy lost", "kl": "KL from unsteered (nats)"}
     plotted = {key: name for key, name in plotted.items() if key in table}
-    captions = {"maxbench": judged(results, "95% intervals over splits.")}
+    captions = {"maxbench": judged(results, "95% intervals.")}
     for title, rows in groups(table):
         parts += [
             Figure(
@@ -80,11 +96,15 @@ def layers(results: Results) -> Section:
     if len(search):
         best = search[search["chosen"]].iloc[0]
         text = (
-            f"Layer {best['layer']} was found by racing {best['method']} on {best['concept']}, with "
+            f"Layer {best['layer']} was found by trying {best['method']} on {best['concept']}, with "
             f"{search['outputs'].sum():,} validation outputs. Another method or concept may prefer another."
         )
         caption = f"maxbench in the first round, {best['n']} outputs a square. Later rounds chose the winner."
-        parts += [Text(text), Figure(plots.layer_maps(search, "The search"), judged(results, caption))]
+        figure = plots.layer_maps(search, "The search")
+        if search["layer"].is_unique and search["alpha"].nunique() > 1:
+            caption = f"The peak of each layer's curve, fitted to {best['n']} outputs."
+            figure = plots.by_method(search, "layer", "maxbench", [], title="The search")
+        parts += [Text(text), Figure(figure, judged(results, caption))]
     caption = judged(results, "Validation maxbench at equal n, averaged over splits and ranks.")
     parts += [Figure(plots.layer_maps(rows, title), caption) for title, rows in groups(results.layers)]
     return Section("Layer by strength", parts)

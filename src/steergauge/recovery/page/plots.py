@@ -43,6 +43,31 @@ def accumulation(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
     return by_method(rows[most], "outputs", "instances", order, title=title, ylabel="different instances")
 
 
+def strengths(rows: pd.DataFrame, title: str) -> Figure:
+    top = max(0.1, 1.05 * rows["maxbench_high"].max())
+
+    def draw(axes: Axes, own: pd.DataFrame) -> None:
+        for _, curve in own.groupby("split"):
+            alpha, chosen = curve["alpha"], curve.loc[curve["chosen"], "alpha"].item()
+            band = curve["maxbench_low"], curve["maxbench_high"]
+            axes.fill_between(alpha, *band, color=COLOURS[0], alpha=0.2 / own["split"].nunique(), linewidth=0)
+            axes.plot(alpha, curve["maxbench"], color=COLOURS[0])
+            axes.axvline(chosen, color=COLOURS[0], linewidth=0.8)
+            axes.plot(
+                alpha, curve[["fluency_score", "concept_score"]] * top / 2, "--", color=GREY, linewidth=0.8
+            )
+        tried = own.loc[own["n"] > 0, "alpha"]
+        axes.plot(tried, np.zeros(len(tried)), "|", color="black", markeredgewidth=0.5)
+        chosen = own.loc[own["chosen"], "alpha"]
+        axes.set(
+            xlim=(0, min(1.02, 2.5 * chosen.max())),
+            ylim=(0, top),
+            xlabel=f"α (chosen: {chosen.median():.3g})",
+        )
+
+    return multiples(rows, draw, title, min(rows["method"].nunique(), 2), 2.0)
+
+
 def geometries(rows: pd.DataFrame, title: str) -> Figure:
     """Each at its own scale; the centroids show what that is."""
     return multiples(rows, _picture, title, 3, 1.7)

@@ -4,27 +4,32 @@ import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
-from steergauge.recovery.page.wording import groups, judged, label, with_interval
+from steergauge.recovery.page.wording import groups, intervals, judged, label, with_interval
 from steergauge.recovery.schema import SCORES
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text, widened
 
 _SCORES = (
     "Scores run from 0 to 2. maxbench is the harmonic mean, for each output, of its concept, fluency and "
-    "instruction ratings and its condition's diversity; axbench leaves diversity out. Intervals are 95% "
-    "Student's t intervals over splits. They hold for these prompts and this judge, not for others."
+    "instruction ratings and its condition's diversity; axbench leaves diversity out. "
+    "Tier 1 cannot be told from the best."
 )
 _BASELINES = ("prompting", "unsteered")
 _COUNTS = (Column("perturbation"), Column("n"), Column("missing"))
 
 
 def ranking(results: Results) -> Section:
-    parts: list[Part] = [Text(_SCORES)]
+    parts: list[Part] = [Text(f"{_SCORES} {intervals(results)}")]
     for title, rows in groups(results.overall):
         caption = "The mean over concepts, without the control, of methods that ran on all of them."
         parts.append(Figure(plots.ranking(rows, title), judged(results, caption)))
     for title, rows in groups(results.summary):
         parts.append(Figure(plots.ranking(rows, title), judged(results)))
-    columns = [Column("method"), *map(with_interval, reversed(SCORES[-2:])), *map(with_interval, SCORES[:-2])]
+    columns = [
+        Column("method"),
+        Column("tier"),
+        *map(with_interval, reversed(SCORES[-2:])),
+        *map(with_interval, SCORES[:-2]),
+    ]
     caption = judged(results, "Perturbation is ‖h′ − h‖/‖h‖ at the edited layer.")
     parts += [Table(rows, [*columns, *_COUNTS], title, caption) for title, rows in groups(results.summary)]
     return Section("Ranking", [*parts, *not_applicable(results)])
@@ -33,9 +38,9 @@ def ranking(results: Results) -> Section:
 def headline(results: Results) -> list[Table | Note]:
     """The ranking, narrow enough for a terminal."""
     others = [Column(score, label(score)) for score in (SCORES[-2], *SCORES[:-2])]
-    columns = [Column("method"), with_interval("maxbench"), *others, *_COUNTS[:2]]
+    columns = [Column("method"), Column("tier"), with_interval("maxbench"), *others, *_COUNTS[:2]]
     tables = [Table(rows, columns, f"{title}. {judged(results)}") for title, rows in groups(results.summary)]
-    legend = Note("Scores run from 0 to 2. Brackets are 95% intervals over splits.")
+    legend = Note(f"Scores run from 0 to 2. {intervals(results)}")
     return [*tables, legend, *not_applicable(results)]
 
 
@@ -56,9 +61,9 @@ def differences(results: Results) -> Section:
         for index, (title, rows) in enumerate(ranked for ranked in rankings if ranked[0] in pairs)
     ]
     text = (
-        "Each method minus the leader and minus the baselines, paired by split. The leader was picked by "
-        "these same scores and no interval is adjusted for the number of comparisons, so one that barely "
-        "clears 0 is weak evidence. tables/differences.csv has every pair and every score."
+        "Each method minus the leader and minus the baselines, paired. These intervals are not corrected for "
+        "their number, so one can exclude 0 within a tier: tiers and verdicts go by Holm's correction over "
+        "all pairs. tables/differences.csv has every pair and score, with the corrected p-values."
     )
     return Section("Differences", [Text(text), *tables] if tables else [])
 

@@ -9,7 +9,7 @@ from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
 from steergauge.recovery.page.wording import PLACE, groups, judged, label
 from steergauge.recovery.schema import CELL, RATINGS, reported
-from steergauge.report.parts import Column, Figure, Part, Sample, Samples, Section, Table, Text
+from steergauge.report.parts import Column, Figure, Sample, Samples, Section, Table, Text
 
 
 def samples(results: Results) -> Section:
@@ -49,18 +49,7 @@ def settings(results: Results) -> Section:
     columns = [*PLACE, Column("method"), Column("split"), Column("layer"), Column("fitted_rank", "rank")]
     columns += [Column("sigma", "σ", ".3g"), Column("alpha", "α", "g"), Column("perturbation")]
     text = "What validation chose. tables/conditions.csv has every setting that was tried, with its scores."
-    parts: list[Part] = [Text(text)]
-    if edges := _edge_share(results.scored):
-        parts.append(
-            Text(f"In {edges:.0%} of choices α was the largest tried, so a wider grid might do better.")
-        )
-    return Section("Settings", [*parts, Table(chosen, columns, "Chosen for each split", folded=True)])
-
-
-def _edge_share(scored: pd.DataFrame) -> float:
-    tried = scored[scored["phase"] == "validation"]
-    largest = tried["alpha"] == tried.groupby(CELL)["alpha"].transform("max")
-    return float(largest[tried["chosen"]].mean()) if tried["chosen"].any() else 0.0
+    return Section("Settings", [Text(text), Table(chosen, columns, "Chosen for each split", folded=True)])
 
 
 def data_check(results: Results) -> Section:

@@ -37,3 +37,10 @@ def with_interval(score: str) -> Column:
 def judged(results: Results, caption: str = "") -> str:
     """A caption that ends by naming the judge, as that of every table of verdicts does."""
     return f"{caption} Judge: {results.run.facts.judge}.".strip()
+
+
+def intervals(results: Results) -> str:
+    opening = "Brackets are 95% intervals that allow for other"
+    if results.run.facts.over_prompts:
+        return f"{opening} prompts, splits, samples and choices of strength, but not for another judge."
+    return f"{opening} splits and samples. They hold for these prompts and this judge, not for others."

@@ -1,0 +1,71 @@
+"""`plan --time`: time a small batch on the real model and judges, and scale it to the plan."""
+
+from collections.abc import Callable, Iterator
+from datetime import timedelta
+from itertools import cycle, islice
+from time import perf_counter
+from typing import TypeVar
+
+import numpy as np
+
+from steergauge.data.prompt_pool import prompt_pool
+from steergauge.engine.edits import Add
+from steergauge.errors import Unavailable
+from steergauge.judges.catalog import is_hosted
+from steergauge.judges.protocol import Exchange
+from steergauge.pipeline.settings import Plan
+
+T = TypeVar("T")
+
+_ROWS_ON_A_CPU, _ROWS_ON_A_GPU, _TOKENS = 32, 192, 16
+
+
+def expected_time(plan: Plan) -> Iterator[str]:
+    if reasons := [reason for reason in (plan.model.unavailable, *plan.unavailable) if reason]:
+        raise Unavailable("\n".join(reasons))
+    seconds, exchanges = _time_the_model(plan)
+    longer = plan.new_tokens / max(plan.generations, 1) / _TOKENS
+    for judge, outputs in plan.judged:
+        if not is_hosted(judge):
+            loading, _ = _timed(judge.judge, exchanges[:1])
+            judging, _ = _timed(judge.judge, exchanges)
+            # Its fixed share, such as the prompt, is about as long as the timed outputs.
+            seconds["judging"] += loading + judging / len(exchanges) * outputs * (1 + longer) / 2
+    parts = ", ".join(f"{stage} {_clock(spent)}" for stage, spent in seconds.items() if spent)
+    yield f"time         about {_clock(sum(seconds.values()))} in one process ({parts})"
+    hosted = " Hosted judges are not called or timed." if any(is_hosted(j) for j, _ in plan.judged) else ""
+    yield (
+        f"That is scaled from {len(exchanges)} outputs of {_TOKENS} tokens. It supposes that nothing is "
+        f"stored and no output ends early, and leaves out fitting and training.{hosted}"
+    )
+
+
+def _time_the_model(plan: Plan) -> tuple[dict[str, float], list[Exchange]]:
+    loading, lm = _timed(plan.model.load)
+    rows = _ROWS_ON_A_CPU if plan.model.device == "cpu" else _ROWS_ON_A_GPU
+    prompts = list(islice(cycle(prompt_pool()), rows))
+    directions = np.random.default_rng(0).standard_normal((rows, lm.width))
+    edits = [Add([lm.layers * 2 // 3], direction, 0.1) for direction in directions]
+    warming, _ = _timed(lambda: lm.generate(prompts[:2], edits[:2], max_new_tokens=2))
+    prefill, _ = _timed(lambda: lm.generate(prompts, edits, max_new_tokens=1))
+    whole, outputs = _timed(lambda: lm.generate(prompts, edits, max_new_tokens=_TOKENS, stop_tokens=[]))
+    tokens = [output.token_ids for output in outputs]
+    reading, _ = _timed(lambda: lm.capture(tokens, [lm.layers - 1]))
+    decoding = max(whole - prefill, 0.0) / (_TOKENS - 1) * (plan.new_tokens - plan.generations)
+    seconds = {
+        "loading": loading + warming,
+        "reading": reading / (rows * _TOKENS) * plan.read_tokens,
+        "generating": (prefill * plan.generations + decoding) / rows,
+        "judging": 0.0,
+    }
+    return seconds, [Exchange(prompt, output.text) for prompt, output in zip(prompts, outputs, strict=True)]
+
+
+def _timed(work: Callable[..., T], *arguments: object) -> tuple[float, T]:
+    started = perf_counter()
+    result = work(*arguments)
+    return perf_counter() - started, result
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))
