@@ -1,4 +1,6 @@
 import math
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,22 +16,56 @@ def simulate(rng, prompts, drawn):
     return rng.random(ids.size) < rate_a[ids], rng.random(ids.size) < rate_b[ids], ids
 
 
-@pytest.mark.parametrize(("prompts", "drawn"), [(200, 160), (30, 20)])
-def test_intervals_cover_the_truth_when_prompts_recur_across_splits(prompts, drawn):
-    rng = np.random.default_rng(0)
-    studies = [simulate(rng, prompts, drawn) for _ in range(1000)]
-    by_prompt = [paired_difference(a, b, ids, resamples=1000) for a, b, ids in studies]
-    by_row = [paired_difference(a, b, resamples=300) for a, b, _ in studies[:200]]
-    clustered, unclustered = (np.mean([d.low <= 0.2 <= d.high for d in ds]) for ds in (by_prompt, by_row))
-    print(f"coverage: {clustered:.1%} by prompt, {unclustered:.1%} by row")
-    assert 0.92 <= clustered <= 0.97
-    assert unclustered < 0.9
+@pytest.fixture(scope="module")
+def coverage():
+    return runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "coverage.py")["coverage"]
 
 
-def test_independent_normal_pairs_give_students_interval():
-    a, b = np.random.default_rng(1).normal(size=(2, 40))
+@pytest.mark.parametrize(
+    ("kind", "clusters"),
+    [
+        ("Binary, six splits a prompt", 5),
+        ("Scores, 60% and 80% of them zero", 10),
+        ("One cluster of 30 rows, the rest of 2", 5),
+        ("Log-normal, σ = 1", 40),
+    ],
+)
+def test_intervals_hold_the_truth_as_often_as_they_say(coverage, kind, clusters):
+    assert 0.92 <= coverage(kind, clusters, tables=500, resamples=200)[0] <= 0.98
+
+
+def test_rows_of_one_prompt_are_not_fresh_evidence():
+    a, b, ids = simulate(np.random.default_rng(0), 200, 160)
+    by_prompt, by_row = paired_difference(a, b, ids, resamples=500), paired_difference(a, b, resamples=500)
+    assert by_prompt.high - by_prompt.low > 1.5 * (by_row.high - by_row.low)
+
+
+@pytest.mark.parametrize("count", [5, 200])
+def test_no_interval_is_narrower_than_students_and_with_many_normal_pairs_it_is_his(count):
+    a, b = np.random.default_rng(1).normal(size=(2, count))
     found, expected = paired_difference(a, b), stats.ttest_rel(a, b).confidence_interval()
-    assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.03)
+    assert found.low <= expected.low + 1e-12 and found.high >= expected.high - 1e-12
+    assert count == 5 or (found.low, found.high) == pytest.approx(tuple(expected), abs=0.01)
+
+
+def test_clusters_that_all_agree_leave_room_for_one_that_does_not():
+    unseen = 1 - 0.05 ** (1 / 5)
+    won, same = paired_difference([1] * 5, [0] * 5), paired_difference([0] * 5, [0] * 5)
+    assert (won.low, won.high, same.low, same.high) == pytest.approx((1 - unseen, 1, -unseen, unseen))
+    # These differences are equal but for rounding error.
+    shifted = paired_difference(np.arange(5) / 10 + 0.3, np.arange(5) / 10)
+    assert shifted.high - shifted.low == pytest.approx(2 * 0.7 * unseen)
+
+
+def test_an_interval_is_cut_to_what_is_possible():
+    assert paired_difference([1, 0, 0, 0, 0], 0, within=(0, 1)).low == 0
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_interval_follows_the_unit(unit):
+    values = np.random.default_rng(3).lognormal(size=12)
+    plain, scaled = paired_difference(values, 0), paired_difference(values * unit, 0)
+    assert (scaled.low / unit, scaled.high / unit) == pytest.approx((plain.low, plain.high))
 
 
 def test_neither_row_order_nor_cluster_names_change_the_interval():

@@ -30,22 +30,21 @@ def compare(
 ) -> None:
     """Give the mean of a − b over paired rows, with a 95% bootstrap interval."""
     from steergauge.data.pairs import read_pairs
-    from steergauge.stats.bootstrap import MIN_CLUSTERS, paired_difference
+    from steergauge.stats.bootstrap import paired_difference
+    from steergauge.stats.doubts import interval_doubts
 
     pairs = read_pairs(file, a, b, metric, cluster or ["prompt_id"])
     result = paired_difference(pairs.a, pairs.b, pairs.clusters, seed=seed)
     if not result.n:
         raise UserError(f"{file} has no pair with `{metric}` under both conditions. Fill the column in.")
+    warnings = interval_doubts(result, pairs.a, pairs.b, pairs.clusters)
     if result.missing:
-        logger.warning("Left out for lack of a value: %d of %d pairs.", result.missing, len(pairs.a))
-    if result.clusters < MIN_CLUSTERS:
-        logger.warning("Too few clusters (%d) for an interval that can be trusted.", result.clusters)
-    elif result.differing < MIN_CLUSTERS or result.low == result.high:
-        logger.warning("The clusters' differences are nearly all alike, so the interval is too narrow.")
+        warnings.insert(0, f"Left out for lack of a value: {result.missing} of {len(pairs.a)} pairs.")
+    for warning in warnings:
+        logger.warning(warning)
     if as_json:
-        typer.echo(
-            json.dumps({key: None if math.isnan(value) else value for key, value in asdict(result).items()})
-        )
+        numbers = {key: value if math.isfinite(value) else None for key, value in asdict(result).items()}
+        typer.echo(json.dumps({**numbers, "warnings": warnings}))
     else:
         interval = (
             "no interval" if math.isnan(result.low) else f"95% interval [{result.low:.4g}, {result.high:.4g}]"
