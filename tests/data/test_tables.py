@@ -1,6 +1,8 @@
 import csv
+import io
 import json
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -13,6 +15,20 @@ from steergauge.errors import UserError
 ROWS = [{"prompt_id": "007", "response": "NA"}, {"prompt_id": "1.10", "response": 'Café, "two"\nlines'}]
 QUOTED = '"Café, ""two""\nlines"'
 CLEAN = f"prompt_id,response\n007,NA\n1.10,{QUOTED}\n"
+
+
+def workbook(hidden=(), **sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        sheet.sheet_state = "hidden" if title in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+GRID = [["Prompt ID", "response"], *(list(row.values()) for row in ROWS)]
 
 
 def read(folder, name, content):
@@ -32,6 +48,10 @@ def read(folder, name, content):
         ("a.json", json.dumps(ROWS)),
         ("a.jsonl", "\n\n".join(map(json.dumps, ROWS)).replace('"1.10"', "1.10")),
         ("a.parquet", pd.DataFrame(ROWS).to_parquet()),
+        (
+            "a.xlsx",
+            workbook(["old"], notes=[["Read me"]], old=GRID, data=[["May"], *GRID, [None, " ", "note"]]),
+        ),
     ],
     ids=[
         "clean",
@@ -43,6 +63,7 @@ def read(folder, name, content):
         "json",
         "json lines",
         "parquet",
+        "excel",
     ],
 )
 def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, name, content):
@@ -61,6 +82,15 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path):
     assert list(read(tmp_path, "a.csv", f"Title\n{CLEAN}\n9,x\n").index) == [3, 4, 6]
 
 
+def test_a_workbooks_numbers_and_labels_read_as_they_are_shown(tmp_path):
+    table = read(tmp_path, "a.xlsx", workbook(one=[GRID[0], [7, True], [], [0.25]]))
+    assert list(table.itertuples()) == [(2, "7", "true"), (4, "0.25", "")]
+
+
+def test_rows_may_leave_off_a_last_column_that_none_fills(tmp_path):
+    assert list(read(tmp_path, "a.csv", "prompt_id,response,note\n1,x\n2,y,\n")["response"]) == ["x", "y"]
+
+
 def test_an_empty_reply_in_a_table_of_one_column_is_a_row(tmp_path):
     pd.DataFrame({"response": ["a", "", "b"]}).to_csv(tmp_path / "a.csv", index=False)
     assert list(read_table(tmp_path / "a.csv", ["response"])["response"]) == ["a", "", "b"]
@@ -76,7 +106,14 @@ def test_an_empty_reply_in_a_table_of_one_column_is_a_row(tmp_path):
         ("a.csv", 'prompt_id,response\n1,"open\n2,x\n', "row 2 has a stray double quote"),
         ("a.csv", CLEAN + CLEAN, "row 4 repeats the header"),
         ("a.csv", CLEAN.encode("cp1252"), "not UTF-8"),
-        ("a.xlsx", "x", "Save it as one of"),
+        ("a.csv", "prompt_id,response,note\n1,Yes, of course\n2,No\n", "row 3 has 2 cells and row 2 has 3"),
+        ("a.csv", "prompt_id,response,\n1,No\n2,Yes, of course\n", "row 2 has 2 cells and row 3 has 3"),
+        ("a.xls", "x", "Save it as one of"),
+        ("a.xlsx", "x", "not a readable workbook"),
+        ("a.xlsx", workbook(), "no rows of data"),
+        ("a.xlsx", workbook(one=GRID, two=GRID), "more than one sheet: one, two"),
+        ("a.xlsx", workbook(one=[*GRID, [3, "=1+1"]]), "sheet 'one', row 4 has a formula"),
+        ("a.xlsx", workbook(one=[["prompt_id", "reply"], [1, 2]]), "no column 'response'"),
         ("a.json", "{}\n{}", r"\.jsonl"),
         ("a.jsonl", "[\n{}\n]", r"line 1.*\.json\b"),
         ("a.jsonl", "[" * 100_000, "line 1.*nested too deeply"),
@@ -84,7 +121,7 @@ def test_an_empty_reply_in_a_table_of_one_column_is_a_row(tmp_path):
         ("a.jsonl", json.dumps(ROWS[0]) + '\n{"prompt_id": 2}', "row 2 has no 'response'"),
         ("a.parquet", "x", "not a readable Parquet file"),
     ],
-    ids=lambda value: str(value)[:24],
+    ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
 )
 def test_a_faulty_table_is_refused_with_its_place_and_cause(tmp_path, name, content, message):
     with pytest.raises(UserError, match=f"{name}.*{message}"):

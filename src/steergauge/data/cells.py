@@ -13,9 +13,17 @@ TRUTHS = dict.fromkeys(["true", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "no", "n", "0", "0.0"], False
 )
 
+LARGEST = 1e100
+"""Of a number. Sums and squares of such numbers stay finite."""
+
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
 _MAY_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_MAY_BE_DOTTED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in _MISSING
 
 
 def read_truths(path: Path, cells: pd.Series, words: Mapping[str, bool] = TRUTHS) -> list[bool | None]:
@@ -35,18 +43,36 @@ def read_numbers(path: Path, cells: pd.Series) -> pd.Series:
         "," in text and not _MAY_BE_THOUSANDS.fullmatch(text) for text in texts
     ):
         texts = [text.replace(",", ".") for text in texts]
+    else:
+        _check_dots(path, cells, texts)
     values = []
     for row, text in zip(cells.index, texts, strict=True):
         if text in TRUTHS or text in _MISSING:
             values.append(float(TRUTHS.get(text, math.nan)))
-        elif _NUMBER.fullmatch(text) and math.isfinite(float(text)):
+        elif _NUMBER.fullmatch(text) and abs(float(text)) <= LARGEST:
             values.append(float(text))
         else:
             raise UserError(
-                f"{_where(path, row, cells)}. Write a finite number such as 1234.5, with no unit or "
-                "thousands separator, or true or false."
+                f"{_where(path, row, cells)}. Write a number such as 1234.5, within ±{LARGEST:g} and with no "
+                "unit or thousands separator, or true or false."
             )
     return pd.Series(values, index=cells.index, dtype=float)
+
+
+def _check_dots(path: Path, cells: pd.Series, texts: list[str]) -> None:
+    """Where fields are not separated by commas, the comma may be the decimal mark and 1.250 may be 1250."""
+    dotted = {row: text for row, text in zip(cells.index, texts, strict=True) if "." in text}
+    if not dotted or not all(map(_MAY_BE_DOTTED_THOUSANDS.fullmatch, dotted.values())):
+        return
+    # Tabs say less than semicolons do. But whatever pads 1.250 with a zero would also pad 980.
+    uneven = any(text.endswith("0") for text in dotted.values()) and any(map(str.isdigit, texts))
+    if (delimiter := cells.attrs.get("delimiter")) == ";" or (delimiter == "\t" and uneven):
+        row, text = next(iter(dotted.items()))
+        raise UserError(
+            f"{_where(path, row, cells)}, and nothing shows whether its dot marks thousands or decimals. "
+            f"For thousands, remove the dots ({text.replace('.', '')}). For decimals, add a zero to one "
+            f"of them ({text}0)."
+        )
 
 
 def _where(path: Path, row: object, cells: pd.Series) -> str:

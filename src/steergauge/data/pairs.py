@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from steergauge.data.cells import read_numbers
+from steergauge.data.cells import is_missing, read_numbers
 from steergauge.data.tables import column_name, read_table
 from steergauge.errors import UserError, unknown_name
 
@@ -26,7 +26,8 @@ def read_pairs(path: Path, a: str, b: str, metric: str, cluster: Sequence[str] =
     """Rows pair by `prompt_id`, and by `split` where the table has one. A missing value is NaN."""
     metric, cluster = column_name(metric), [column_name(name) for name in cluster]
     table = read_table(path, required=list(dict.fromkeys(["condition", "prompt_id", metric, *cluster])))
-    table = table.apply(lambda cells: cells.str.strip())
+    for name in table:
+        table[name] = table[name].str.strip()
     key = [name for name in ("split", "prompt_id") if name in table]
     _check_filled(path, table, ["condition"])
     first, second = (_condition(path, table, name) for name in (a, b))
@@ -34,6 +35,7 @@ def read_pairs(path: Path, a: str, b: str, metric: str, cluster: Sequence[str] =
         raise UserError(f"Both sides of the comparison are '{a}'. Name two different conditions.")
     for rows in (first, second):
         _check_filled(path, rows, key + cluster)
+        _check_clustered(path, rows, cluster)
         _check_distinct(path, rows, key)
     _check_paired(path, pd.concat([first, second]).sort_index(), key)
     first, second = first.sort_values(key), second.sort_values(key)
@@ -54,6 +56,16 @@ def _check_filled(path: Path, rows: pd.DataFrame, columns: Sequence[str]) -> Non
     for name in columns:
         if len(empty := rows.index[rows[name] == ""]):
             raise UserError(f"{path}, row {empty[0]}: `{name}` is empty. Fill it in on every row.")
+
+
+def _check_clustered(path: Path, rows: pd.DataFrame, cluster: Sequence[str]) -> None:
+    """Rows marked NA would pass for one large cluster. An id is spared, since it names a single prompt."""
+    for name in cluster:
+        if name != "prompt_id" and len(absent := rows.index[rows[name].map(is_missing)]):
+            raise UserError(
+                f"{path}, row {absent[0]}: `{name}` is {rows[name][absent[0]]!r}, which counts as empty. "
+                "Give every row a cluster, with a name of its own for a row that belongs to none."
+            )
 
 
 def _check_distinct(path: Path, rows: pd.DataFrame, key: list[str]) -> None:

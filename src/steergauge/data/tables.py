@@ -1,18 +1,19 @@
-"""The one reader of users' tables: CSV, TSV, JSON, JSON Lines and Parquet, with every cell as text."""
+"""The one reader of users' tables: CSV, TSV, Excel, JSON, JSON Lines and Parquet, with cells as text."""
 
 import csv
 import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from steergauge.data.workbook import unpacked_size, visible_sheets
 from steergauge.errors import UserError
 
 MAX_BYTES = 200_000_000
@@ -20,10 +21,24 @@ MAX_ROWS = 1_000_000
 
 _HEADER_SEARCH_ROWS = 20
 _DELIMITERS = (",", ";", "\t")
-_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet")
 
 _Records = dict[int, dict[str, str]]
 """Cells by column name, by row number."""
+_Rows = Iterable[tuple[int, list[str]]]
+
+
+class _Header(NamedTuple):
+    row: int
+    names: list[str]
+    found: int
+    """How many of the required names it has."""
+
+    @property
+    def fit(self) -> tuple[int, ...]:
+        named = sum(map(bool, self.names))
+        # With no name to go by, a title is told from a header only by having a single cell.
+        return self.found, named > 1, named if self.found else min(named, 1), -self.row
 
 
 def column_name(header: str) -> str:
@@ -34,12 +49,13 @@ def column_name(header: str) -> str:
 def read_table(path: Path | str, required: Sequence[str] = ()) -> pd.DataFrame:
     """Every cell as text, an absent one as "". Columns are named by `column_name`.
 
-    The index is the number to quote in a message: the row as a spreadsheet shows it for CSV and TSV,
-    the line for JSON Lines, and the position from 1 otherwise.
+    The index is the number to quote in a message: the row as a spreadsheet shows it for CSV, TSV and
+    Excel, the line for JSON Lines, and the position from 1 otherwise. `attrs["delimiter"]` is the file's
+    separator, if it has one, since that hints at how its numbers are written.
     """
     path, names = Path(path), [column_name(name) for name in required]
     try:
-        records = _read_records(path, names)
+        records, delimiter = _read_records(path, names)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
     except UnicodeDecodeError:
@@ -52,10 +68,12 @@ def read_table(path: Path | str, required: Sequence[str] = ()) -> pd.DataFrame:
     for name in names:
         if len(absent := table.index[table[name].isna()]):
             raise UserError(f"{path}, row {absent[0]} has no '{name}'. Give every row one, even if empty.")
-    return table.fillna("").astype(str)
+    table = table.fillna("").astype(str)
+    table.attrs["delimiter"] = delimiter
+    return table
 
 
-def _read_records(path: Path, required: list[str]) -> _Records:
+def _read_records(path: Path, required: list[str]) -> tuple[_Records, str | None]:
     size, suffix = path.stat().st_size, path.suffix.lower()
     if suffix not in _SUFFIXES:
         raise UserError(
@@ -63,11 +81,17 @@ def _read_records(path: Path, required: list[str]) -> _Records:
         )
     _check_size(path, size)
     if suffix == ".parquet":
-        return _parquet(path)
+        return _parquet(path), None
+    if suffix == ".xlsx":
+        return _workbook(path, required), None
     text = path.read_text(encoding="utf-8-sig")
     if suffix in (".csv", ".tsv"):
         return _delimited(path, text, required)
-    if suffix == ".json":
+    return _json_records(path, text), None
+
+
+def _json_records(path: Path, text: str) -> _Records:
+    if path.suffix.lower() == ".json":
         rows = _json(path, text, first_line=1)
         if not isinstance(rows, list):
             raise UserError(f"{path} is not a JSON list. Write one list, with an object for each row.")
@@ -87,7 +111,7 @@ def _check_rows(path: Path, rows: int) -> None:
         raise UserError(f"{path} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Split it.")
 
 
-def _check_columns(path: Path, found: Sequence[str], required: Sequence[str]) -> None:
+def _check_columns(path: Path | str, found: Sequence[str], required: Sequence[str]) -> None:
     for name in required:
         if name not in found:
             nearest = get_close_matches(name, [other for other in found if other not in required], n=1)
@@ -96,7 +120,7 @@ def _check_columns(path: Path, found: Sequence[str], required: Sequence[str]) ->
             raise UserError(f"{path} has no column '{name}'. Its columns are: {listed}. {cure}")
 
 
-def _check_distinct(path: Path, names: Sequence[str]) -> None:
+def _check_distinct(path: Path | str, names: Sequence[str]) -> None:
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise UserError(f"{path} has more than one column named '{repeated[0]}'. Rename or remove one.")
 
@@ -146,45 +170,93 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _delimited(path: Path, text: str, required: list[str]) -> _Records:
+def _workbook(path: Path, required: list[str]) -> _Records:
+    _check_size(path, unpacked_size(path))
+    sheets = visible_sheets(path)
+    headers = {
+        title: _find_header(([cell or "" for cell in cells] for cells in grid), required)
+        for title, grid in sheets.items()
+    }
+    most = max((header.found for header in headers.values()), default=0)
+    fitting = [title for title, header in headers.items() if header.names and header.found == most]
+    if not fitting:
+        return {}
+    if len(fitting) > 1 and most == len(required):
+        raise UserError(
+            f"{path} has a table in more than one sheet: {', '.join(fitting)}. Hide or remove all but one."
+        )
+    where, header, rows = f"{path}, sheet '{fitting[0]}'", headers[fitting[0]], []
+    for number, cells in islice(enumerate(sheets[fitting[0]], 1), header.row, None):
+        # A sheet's cells cannot slip, so whatever lies beside the table is a note.
+        if None in (cells := cells[: len(header.names)]):
+            raise UserError(
+                f"{where}, row {number} has a formula with no stored value. Open and save it in a "
+                "spreadsheet, or write a CSV file if it is text that starts with '='."
+            )
+        if any(cells):
+            rows.append((number, [cell or "" for cell in cells] + [""] * (len(header.names) - len(cells))))
+    return _named(where, header.names, rows, required)
+
+
+def _delimited(path: Path, text: str, required: list[str]) -> tuple[_Records, str]:
     csv.field_size_limit(MAX_BYTES)
     if text.lstrip().startswith("```"):  # pasted from a chat: the opening fence passes for a title
         text = text.rstrip().removesuffix("```")
-    delimiter, header_row, names = _find_header(text, required)
-    _check_distinct(path, names)
-    if names:
-        _check_columns(path, names, required)
-    records = {}
-    for number, cells in islice(_rows(path, text, delimiter), header_row, None):
+    headers = {
+        delimiter: _find_header(csv.reader(io.StringIO(text), delimiter=delimiter), required)
+        for delimiter in _DELIMITERS
+    }
+    delimiter = max(headers, key=lambda delimiter: headers[delimiter].fit)
+    header = headers[delimiter]
+    rows = islice(_rows(path, text, delimiter), header.row, None)
+    return _named(
+        path, header.names, _even(path, header.names, rows, required, delimiter), required
+    ), delimiter
+
+
+def _even(path: Path, names: list[str], rows: _Rows, required: list[str], delimiter: str) -> _Rows:
+    """The rows that are not empty. A ragged one is what an unquoted separator or line break looks like."""
+    needed = max((place for place, name in enumerate(names, 1) if name in required), default=0)
+    shortest, widest = (len(names), 0), (0, 0)
+    for number, cells in rows:
+        filled = max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
         # In a table of one column, a quoted empty cell is a row: an empty reply, say.
-        if not any(cell.strip() for cell in cells) and not len(cells) == len(names) == 1:
+        if not filled and not len(cells) == len(names) == 1:
             continue
-        # A ragged row is what an unquoted separator or line break looks like: reading on would cut text.
-        if any(cell.strip() for cell in cells[len(names) :]) or set(names[len(cells) :]) & set(required):
+        shortest, widest = min(shortest, (len(cells), number)), max(widest, (filled, -number))
+        fault = None
+        if filled > len(names) or len(cells) < needed:
+            fault = f"row {number} has {len(cells)} cells and the header has {len(names)}"
+        elif shortest[0] < widest[0]:
+            fault = f"row {shortest[1]} has {shortest[0]} cells and row {-widest[1]} has {widest[0]}"
+        if fault:
             raise UserError(
-                f"{path}, row {number} has {len(cells)} cells and the header has {len(names)}. Put double "
-                f"quotes around text that holds {delimiter!r} or a line break, and remove any notes."
+                f"{path}, {fault}. Give every row a cell for each column, even if empty, put double quotes "
+                f"around whatever holds {delimiter!r} or a line break, and remove any notes."
             )
+        yield number, cells
+
+
+def _named(where: Path | str, names: list[str], rows: _Rows, required: list[str]) -> _Records:
+    _check_distinct(where, names)
+    if names:
+        _check_columns(where, names, required)
+    records = {}
+    for number, cells in rows:
         if [column_name(cell) for cell in cells[: len(names)]] == names:
-            raise UserError(f"{path}, row {number} repeats the header. Remove it.")
-        records[number] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+            raise UserError(f"{where}, row {number} repeats the header. Remove it.")
+        if len(names) == 1 or any(cell.strip() for cell in cells):
+            records[number] = {name: cell for name, cell in zip(names, cells, strict=False) if name}
     return records
 
 
-def _find_header(text: str, required: list[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, row number and names of the first row with most required names, then most names."""
-    best: tuple[str, int, list[str]] = (",", 0, [])
-    best_fit = (0, False, 0)
-    for delimiter in _DELIMITERS:
-        rows = islice(csv.reader(io.StringIO(text), delimiter=delimiter), _HEADER_SEARCH_ROWS)
-        for number, cells in enumerate(rows, 1):
-            names = [column_name(cell) for cell in cells]
-            named, found = sum(map(bool, names)), len(set(required) & set(names))
-            # With no name to go by, a title is told from a header only by having a single cell.
-            fit = (found, named > 1, named if found else min(named, 1))
-            if fit > best_fit or (fit == best_fit and number < best[1]):
-                best, best_fit = (delimiter, number, names), fit
-    return best
+def _find_header(rows: Iterable[list[str]], required: list[str]) -> _Header:
+    """The first row with most required names, then most names."""
+    headers = [_Header(0, [], 0)]
+    for number, cells in enumerate(islice(rows, _HEADER_SEARCH_ROWS), 1):
+        names = [column_name(cell) for cell in cells]
+        headers.append(_Header(number, names, len(set(required) & set(names))))
+    return max(headers, key=lambda header: header.fit)
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
