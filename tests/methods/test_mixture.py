@@ -129,3 +129,13 @@ def test_a_mixture_is_trained_once_and_again_only_for_other_settings(model, monk
 def test_too_little_text_for_the_components_is_refused(model):
     with pytest.raises(UserError, match="256 components of rank 10 need 5,120"):
         MixtureSettings(tokens=500).resolve(model, 1).prepare()
+
+
+def test_many_components_start_without_a_pass_over_the_tokens_for_each(monkeypatch):
+    monkeypatch.setattr("sklearn.cluster._kmeans._kmeans_plusplus", lambda *_, **__: pytest.fail("slow"))
+    generator = torch.Generator().manual_seed(0)
+    hidden = 20 * torch.randn(40, 4, generator=generator).repeat(50, 1) + torch.randn(
+        2000, 4, generator=generator
+    )
+    started = train_mixture([hidden], components=600, rank=1, passes=0, seed=0)
+    assert torch.cdist(hidden, started.means).min(1).values.max() < 5

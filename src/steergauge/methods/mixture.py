@@ -1,5 +1,6 @@
 """A mixture of factor analysers, Σπₖ N(μₖ, WₖWₖᵀ + Ψ), and its training."""
 
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,12 +10,16 @@ import torch
 from sklearn.cluster import MiniBatchKMeans
 from torch import Tensor
 
+logger = logging.getLogger(__name__)
+
 BATCH = 256
 BUFFER = 32_768
 """Tokens held at once. Each buffer is shuffled and then dropped, so memory does not grow with the text."""
 LEARNING_RATE = 3e-3
 _NOISE_FLOOR = 1e-4
 _BLOCK = 256
+_SPREAD_OUT_UP_TO = 512
+"""Components. k-means++ passes over its sample once for each, which at thousands takes hours."""
 
 
 class Mixture(NamedTuple):
@@ -95,7 +100,9 @@ def _from_clusters(
     hidden: Tensor, components: int, rank: int, seed: int, generator: torch.Generator
 ) -> Mixture:
     """Each cluster's centre and principal components. Random loadings would need far more text."""
-    clusters = MiniBatchKMeans(components, n_init=3, random_state=seed).fit(hidden.numpy())
+    logger.info("Starting from k-means, with %d clusters of %d tokens.", components, len(hidden))
+    init, tries = ("k-means++", 3) if components <= _SPREAD_OUT_UP_TO else ("random", 1)
+    clusters = MiniBatchKMeans(components, init=init, n_init=tries, random_state=seed).fit(hidden.numpy())
     means, labels = torch.from_numpy(clusters.cluster_centers_), torch.from_numpy(clusters.labels_).long()
     # Not zero, where a cluster has too few tokens to fill them: zero loadings get no gradient.
     loadings = 0.01 * torch.randn(components, rank, hidden.shape[1], generator=generator)
