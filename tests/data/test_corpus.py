@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import datasets
 import huggingface_hub
 import pytest
+import zstandard
 
 from steergauge.data.behaviour import built_in_requests, load_pool
 from steergauge.data.corpus import CORPUS_FILE, LONGEST_LINE, Corpus, shipped_conversations
@@ -58,3 +59,28 @@ def test_a_hub_data_set_is_streamed_at_the_commit_that_keys_it(monkeypatch):
     monkeypatch.setattr(huggingface_hub, "dataset_info", lambda _: SimpleNamespace(sha="abc"))
     monkeypatch.setattr(datasets, "load_dataset", load)
     assert list(Corpus.of_dataset("some/text", "en").documents()) == ["some/text en train abc True"]
+
+
+def test_shards_compressed_like_the_piles_are_read(tmp_path):
+    (tmp_path / "train.jsonl.zst").write_bytes(zstandard.compress(b'{"text": "One."}\n'))
+    assert list(Corpus.of_dataset(str(tmp_path)).documents()) == ["One."]
+
+
+@pytest.mark.parametrize("declared", [True, False], ids=["offline", "unreachable"])
+def test_without_the_hub_a_data_set_keeps_the_key_that_it_last_had(monkeypatch, declared):
+    def unreachable(_):
+        raise ConnectionError("no route")
+
+    for sha in ("earlier", "latest"):
+        monkeypatch.setattr(huggingface_hub, "dataset_info", lambda _, sha=sha: SimpleNamespace(sha=sha))
+        online = Corpus.of_dataset("some/text")
+    monkeypatch.setattr(huggingface_hub, "dataset_info", unreachable)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", declared)
+    assert Corpus.of_dataset("some/text") == online and online.revision == "latest"
+    with pytest.raises(UserError, match="Cannot find the data set other/text"):
+        Corpus.of_dataset("other/text")
+
+
+@pytest.fixture(autouse=True)
+def _hub_not_declared_offline(monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -12,7 +13,7 @@ from tiny_saes import random_lens, saved
 
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
-from steergauge.sae import SaeSettings, SaeSpec, ScaleFeatures, lens
+from steergauge.sae import Health, SaeSettings, SaeSpec, ScaleFeatures, lens, sources
 from steergauge.store.keys import fingerprint
 
 MODEL = ModelSpec("a-model", "0", "float32", "cpu", layers=46, width=32)
@@ -28,6 +29,8 @@ def hub(tmp_path, monkeypatch):
 
     monkeypatch.setattr(loaders, "hf_hub_download", download)
     monkeypatch.setattr(loaders, "get_safetensors_tensor_shapes", lambda *_: {"w_enc": [32, 64]})
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setenv("STEERGAUGE_CACHE", str(tmp_path / "cache"))
     SaeSpec.load.cache_clear()
     return tmp_path
 
@@ -46,13 +49,22 @@ def test_the_paper_s_gemma_scope_saes_are_placed_without_a_download(release, nam
     assert (spec.layer, spec.size) == (layer, size)
 
 
-def test_gemma_scope_2_fires_above_its_thresholds_without_subtracting_the_decoder_bias(hub):
+@pytest.mark.parametrize("offline", [None, "layout remembered", "file cached"])
+def test_gemma_scope_2_fires_above_its_thresholds_with_no_decoder_bias(hub, monkeypatch, offline):
     (folder := hub / "google/gemma-scope-2-1b-it/resid_post/layer_13_width_16k_l0_medium").mkdir(parents=True)
     config = {"architecture": "jump_relu", "model_name": "gemma-3-1b-it"}
     (folder / "config.json").write_text(json.dumps(config))
     weights = {name.lower(): value for name, value in random_lens("jumprelu").state_dict().items()}
     save_file(weights, folder / "params.safetensors")
-    spec = SaeSettings(release="gemma-scope-2-1b-it-res", id=folder.name).resolve(MODEL).prepare()
+    settings = SaeSettings(release="gemma-scope-2-1b-it-res", id=folder.name)
+    if offline == "layout remembered":
+        settings.resolve(MODEL)
+    elif offline:
+        monkeypatch.setattr(sources, "try_to_load_from_cache", lambda *names: str(hub.joinpath(*names)))
+    if offline:
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+        monkeypatch.setattr(loaders, "get_safetensors_tensor_shapes", lambda *_: pytest.fail("asked the hub"))
+    spec = settings.resolve(MODEL).prepare()
     before = HIDDEN @ weights["w_enc"] + weights["b_enc"]
     assert spec.layer == 13
     assert np.allclose(spec.load().encode(HIDDEN), before * (before > weights["threshold"]), atol=1e-6)
@@ -79,13 +91,23 @@ def test_llama_scope_follows_its_authors_threshold_or_the_paper_s(recipe, hub):
     save_file({name: value.contiguous() for name, value in weights.items()}, folder / "final.safetensors")
 
     z = scale * HIDDEN @ w.W_enc + w.b_enc
-    fires = z > threshold if recipe == "paper" else z * w.W_dec.norm(dim=1) > scale * threshold
+    recipes = {"paper": z > threshold, "saelens": z * w.W_dec.norm(dim=1) > scale * threshold}
+    fires = recipes.pop(recipe)
     sae = SaeSettings(release="llama_scope_lxr_8x", id="l15r_8x", recipe=recipe).resolve(MODEL).load()
     assert sae.layer == 15
     assert fires.any()
     torch.testing.assert_close(
         ScaleFeatures(sae, range(64), 0).apply(HIDDEN, 15), HIDDEN - (z * fires) @ w.W_dec / scale
     )
+    health, ((other, its_fires),) = sae.health(HIDDEN), recipes.items()
+    assert (health.published_l0, health.other_recipe) == (50, (other, int(its_fires.sum()) / len(HIDDEN)))
+
+
+@pytest.mark.parametrize(("l0", "warns"), [(10, True), (35, False), (110, False), (1089, True)])
+def test_an_l0_far_from_the_releases_warns_and_gives_the_other_recipes(l0, warns):
+    health = Health(l0, 0.7, 1000, 32_768, 4096, published_l0=50, other_recipe=("saelens", 52))
+    said = "(52.0 with `recipe: saelens`), and its release lists 50"
+    assert [said in warning for warning in health.warnings] == [True] * warns
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from steergauge.data.hub import remembered
 from steergauge.errors import Unavailable, UserError, unknown_name
 from steergauge.store.keys import fingerprint
 
@@ -67,21 +68,26 @@ class Corpus:
         texts = _lines(self.file) if self.file else self._rows()
         return (text.strip() for text in texts if text.strip())
 
-    def _rows(self) -> Iterator[str]:
+    def _stream(self) -> Iterator[dict[str, object]]:
         from datasets import load_dataset
 
         try:
-            rows = load_dataset(
+            yield from load_dataset(
                 self.dataset, self.subset, split="train", revision=self.revision, streaming=True
             )
         except (OSError, RuntimeError, ValueError) as error:
-            raise UserError(f"Cannot stream the train split of {self.dataset}: {error}") from error
-        for row in rows:
+            raise UserError(
+                f"Cannot stream the train split of {self.dataset} ({error}). Check its files and your "
+                "connection. With no network, train on a text file or on a data set in a folder."
+            ) from error
+
+    def _rows(self) -> Iterator[str]:
+        for row in self._stream():
             if self.column not in row:
                 raise unknown_name(f"column of {self.dataset}", self.column, row)
-            if not isinstance(row[self.column], str | None):
+            if not isinstance(text := row[self.column], str | None):
                 raise UserError(f"Column '{self.column}' of {self.dataset} is not text. Name one that is.")
-            yield row[self.column] or ""
+            yield text or ""
 
 
 def _lines(path: Path) -> Iterator[str]:
@@ -96,7 +102,7 @@ def _revision(dataset: str) -> str | None:
     from huggingface_hub import dataset_info
 
     try:
-        return dataset_info(dataset).sha
+        return remembered(f"the commit of the data set {dataset}", lambda: dataset_info(dataset).sha)
     except Exception as error:  # the hub client's failures share no narrower base class
         raise Unavailable(
             f"Cannot find the data set {dataset} on the hub ({error}). "

@@ -18,7 +18,15 @@ _BLOCK_VALUES = 2**25
 class Sae:
     """One of SAELens's SAEs, in float32, and the layer that it reads."""
 
-    def __init__(self, lens: Any, layer: int) -> None:
+    def __init__(
+        self,
+        lens: Any,
+        layer: int,
+        published_l0: float | None = None,
+        other_recipe: tuple[str, Tensor] | None = None,
+    ) -> None:
+        """`other_recipe` names other thresholds, under which `health` counts active features too."""
+        self._published_l0, self._other_recipe = published_l0, other_recipe
         self.lens = lens.float().eval().requires_grad_(False)
         self.layer = layer
         self.size: int = lens.cfg.d_sae
@@ -46,7 +54,15 @@ class Sae:
             error += float((block - self.lens.decode(features)).square().sum())
         variance = float(hidden.float().var(0, correction=0).sum()) * len(hidden)
         explained = 1 - error / variance if variance else float("nan")
-        return Health(active / len(hidden), explained, len(hidden), self.size, self.width)
+        other = self._other_recipe and (self._other_recipe[0], self._l0_above(self._other_recipe[1], hidden))
+        return Health(
+            active / len(hidden), explained, len(hidden), self.size, self.width, self._published_l0, other
+        )
+
+    def _l0_above(self, thresholds: Tensor, hidden: Tensor) -> float:
+        lens = self.lens
+        before = (lens.process_sae_in(block) @ lens.W_enc + lens.b_enc for block in self._blocks(hidden))
+        return sum(int((block > thresholds).sum()) for block in before) / len(hidden)
 
     def _blocks(self, hidden: Tensor | np.ndarray) -> Iterator[Tensor]:
         hidden = torch.as_tensor(hidden).detach()

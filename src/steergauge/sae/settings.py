@@ -12,7 +12,7 @@ from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
 from steergauge.sae.general_text import TextSettings
 from steergauge.sae.lens import require_lens
-from steergauge.sae.sources import Folder, Release
+from steergauge.sae.sources import TWO_RECIPES, Folder, Release
 from steergauge.sae.spec import SaeSpec
 from steergauge.sae.training import Training
 
@@ -54,7 +54,7 @@ class SaeSettings(Settings):
             raise UserError("A released SAE is named by 'release' and 'id' together. Give both.")
         if sum(source is not None for source in (self.release, self.folder, self.train)) > 1:
             raise UserError("Give only one of 'release', 'folder' and 'train'.")
-        if self.recipe == "paper" and not (self.release or "").startswith("llama_scope_lx"):
+        if self.recipe == "paper" and not (self.release or "").startswith(TWO_RECIPES):
             raise UserError("'recipe: paper' is for the llama_scope_lx releases. Remove it.")
         return self
 

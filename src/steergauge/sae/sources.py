@@ -1,18 +1,26 @@
 """SAEs that exist already. SAELens reads every format."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal
+from unittest.mock import patch
 
-from safetensors import SafetensorError
+from huggingface_hub import try_to_load_from_cache
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
 
+from steergauge.data.hub import remembered
 from steergauge.errors import Unavailable, UserError, unknown_name
 from steergauge.sae.lens import Layout, layout_of, require_unscaled
 from steergauge.store.keys import fingerprint
 
 FILES = ("cfg.json", "sae_weights.safetensors")
+TWO_RECIPES = "llama_scope_lx"
+"""How the releases start whose threshold can be read in two ways."""
 _LLAMA_SCOPE = re.compile(r"llama_scope_lxr_\d+x/l(?P<layer>\d+)r_(?P<expansion>\d+)x")
 _LLAMA_WIDTH = 4096
 _UNREADABLE = (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError)
@@ -76,7 +84,8 @@ class Release:
 
         self._check_names()
         try:
-            config = load_sae_config_from_huggingface(self.release, self.id)
+            with _shapes_without_network():
+                config = load_sae_config_from_huggingface(self.release, self.id)
         except _UNREADABLE as error:
             # SAELens reads Gemma Scope's layout from its name, and fetches Llama Scope's.
             if not (named := _LLAMA_SCOPE.fullmatch(str(self))):
@@ -93,7 +102,8 @@ class Release:
         from sae_lens import SAE
 
         try:
-            lens = SAE.from_pretrained(self.release, self.id, dtype="float32")
+            with _shapes_without_network():
+                lens = SAE.from_pretrained(self.release, self.id, dtype="float32")
         except _UNREADABLE as error:
             raise self._unreachable(error) from error
         require_unscaled(lens.cfg.normalize_activations, str(self))
@@ -101,6 +111,20 @@ class Release:
             # SAELens holds sθ/‖dᵢ‖ as the threshold and dᵢ/s as the row. Their product is the paper's bare θ.
             lens.threshold.data *= lens.W_dec.data.norm(dim=-1)
         return lens
+
+    def published_l0(self) -> float | None:
+        from sae_lens.loading.pretrained_saes_directory import get_pretrained_saes_directory
+
+        listed = get_pretrained_saes_directory().get(self.release)
+        l0 = listed.expected_l0.get(self.id) if listed else None
+        return float(l0) if l0 and l0 > 0 else None
+
+    def other_recipe(self, lens: Any) -> tuple[str, Tensor] | None:
+        """For Llama Scope, the recipe that was not chosen and its thresholds. `lens` is from `load`."""
+        if not self.release.startswith(TWO_RECIPES):
+            return None
+        thresholds, norms = lens.threshold.data, lens.W_dec.data.norm(dim=-1)
+        return ("saelens", thresholds / norms) if self.recipe == "paper" else ("paper", thresholds * norms)
 
     def _check_names(self) -> None:
         from sae_lens.loading.pretrained_saes_directory import get_pretrained_saes_directory
@@ -115,8 +139,26 @@ class Release:
     def _unreachable(self, error: Exception) -> Unavailable:
         return Unavailable(
             f"Cannot fetch the SAE {self} ({type(error).__name__}). Check the names and your connection; "
-            "for a gated repository, accept its licence and run `hf auth login`."
+            "for a gated repository, accept its licence and run `hf auth login`. With no network, "
+            "copy a warm cache here, or save the SAE with SAELens and give it as `sae.folder`."
         )
+
+
+@contextmanager
+def _shapes_without_network() -> Iterator[None]:
+    """SAELens reads Gemma Scope 2's shapes over HTTP at every load, even of a file that it has."""
+    from sae_lens.loading import pretrained_sae_loaders as loaders
+
+    ask = loaders.get_safetensors_tensor_shapes
+
+    def shapes(repository: str, name: str) -> dict[str, list[int]]:
+        if isinstance(path := try_to_load_from_cache(repository, name), str):
+            with safe_open(path, "pt") as file:
+                return {key: file.get_slice(key).get_shape() for key in list(file.keys())}
+        return remembered(f"the layout of {repository}/{name}", lambda: ask(repository, name))
+
+    with patch.object(loaders, "get_safetensors_tensor_shapes", shapes):
+        yield
 
 
 def _nearest(name: str, names: list[str]) -> list[str]:

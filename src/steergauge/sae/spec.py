@@ -41,4 +41,7 @@ class SaeSpec:
     @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last SAE alive is the point
     def load(self) -> Sae:
         """This process's one loaded SAE."""
-        return Sae(self.source.load().to(self.device), self.layer)
+        lens = self.source.load().to(self.device)
+        if isinstance(self.source, Release):
+            return Sae(lens, self.layer, self.source.published_l0(), self.source.other_recipe(lens))
+        return Sae(lens, self.layer)
