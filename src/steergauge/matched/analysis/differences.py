@@ -31,8 +31,8 @@ def pair_up(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 
 
 def mean_with_interval(values: pd.DataFrame) -> Difference:
-    """One metric's mean. Resampling equal values shows no spread, so they are given no interval."""
-    mean = paired_difference(values["value"], np.zeros(len(values)), values["draw"])
+    """The mean of a rate or score. Resampling equal values shows no spread, so they are given no interval."""
+    mean = paired_difference(values["value"], 0.0, values["draw"], within=(0, 1))
     return replace(mean, low=math.nan, high=math.nan) if values["value"].nunique() < 2 else mean
 
 

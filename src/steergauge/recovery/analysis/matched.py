@@ -64,7 +64,7 @@ def _curves(conditions: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
     costs = []
     for place, own in items.groupby(_PLACE, sort=False):
         lost = paired_difference(own["unsteered"], own["cloze"], own["item"])
-        kl = paired_difference(own["kl"], 0.0, own["item"])
+        kl = paired_difference(own["kl"], 0.0, own["item"], within=(0, np.inf))
         found = (lost.difference, lost.low, lost.high, kl.difference, kl.low, kl.high)
         costs.append((*place, own["cloze"].mean(), *found))
     names = [f"{name}{side}" for name in ("cloze_cost", "kl") for side in ("", "_low", "_high")]
