@@ -48,7 +48,7 @@ def test_without_ray_the_install_command_is_named(cli, tiny_folder, tmp_path, mo
     status, _, message = cli(
         "run", write_study(tmp_path, tiny_folder), "--out", tmp_path / "a", "--workers", 2
     )
-    assert (status, "[ray]" in message) == (2, True)
+    assert (status, "[ray]" in message, (tmp_path / "a").exists()) == (2, True, False)
 
 
 def test_a_loaded_model_cannot_go_to_workers(tiny_lm, tmp_path):

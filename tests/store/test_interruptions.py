@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from small_study import results, units, write_study
 
 from steergauge.engine.spec import ModelSpec
+from steergauge.errors import missing_extra
 from steergauge.store.folder import RunFolder
 
 
@@ -91,3 +93,51 @@ def test_a_changed_study_reuses_what_still_applies(cli, study, whole, tmp_path, 
     assert results(tmp_path) == results(whole)
     monkeypatch.delattr(ModelSpec, "load")
     assert "Ran 0 units" in cli("run", tmp_path / "study.yaml", "--out", tmp_path)[2]
+
+
+@pytest.fixture
+def finished(whole, tmp_path):
+    return shutil.copytree(whole, tmp_path / "run")
+
+
+def visible(run):
+    return {path: path.read_bytes() for path in run.rglob("*.*") if "private" not in path.parts}
+
+
+def test_a_failed_rerun_leaves_the_results_and_their_study(cli, study, finished, tmp_path):
+    (tmp_path / "bad.py").write_text("def m(context, rank):\n    raise RuntimeError\n")
+    before = visible(finished)
+    assert cli("run", study, "--out", finished, "--set", f"methods=[pca, '{tmp_path}/bad.py:m']")[0] == 2
+    assert visible(finished) == before
+
+
+def test_results_can_be_reported_during_a_rerun(cli, finished):
+    with RunFolder(finished).writing():
+        status, table, message = cli("report", finished)
+    assert (status, "pca" in table, "left as they are" in message) == (0, True, True)
+
+
+def test_another_study_sets_the_earlier_results_aside(cli, study, whole, finished):
+    message = cli("run", study, "--out", finished, "--set", "methods=[unsteered]")[2]
+    assert f"earlier results are in {finished / 'earlier' / '1'}" in message
+    earlier = RunFolder.open(finished / "earlier" / "1")
+    assert results(earlier.path) == results(whole) and earlier.study == RunFolder(whole).study
+    assert list(earlier.path.rglob("*.safetensors")) and not list(finished.glob("geometries/*/*/*"))
+
+
+def test_a_cut_manifest_is_rebuilt_from_the_folders_own_study_with_its_comments(cli, whole, finished):
+    (finished / "manifest.json").write_text('{"format_')
+    own = finished / "study.yaml"
+    own.write_text(mine := "# Why I ran this\n" + own.read_text())
+    assert f"`steergauge run {own} --out {finished}`" in cli("report", finished)[2]
+    assert "Ran 0 units" in cli("run", own, "--out", finished)[2]
+    assert own.read_text() == mine and results(finished) == results(whole)
+    assert RunFolder.open(finished).manifest["kind"] == "recovery" and not (finished / "earlier").exists()
+
+
+def test_a_study_refused_before_its_first_unit_leaves_no_folder(cli, study, tmp_path, monkeypatch):
+    def load(_):
+        raise missing_extra("4-bit loading", "quant")
+
+    monkeypatch.setattr(ModelSpec, "load", load)
+    assert cli("run", study, "--out", tmp_path / "run")[0] == 2 and not (tmp_path / "run").exists()

@@ -65,19 +65,27 @@ def test_two_writers_cannot_share_a_folder(tmp_path):
         pass
 
 
-def test_a_folder_of_other_files_is_not_written_to(tmp_path):
-    (tmp_path / "summary.csv").write_text("mine")
-    with pytest.raises(UserError, match="not a run folder"), RunFolder(tmp_path).writing():
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"summary.csv": "mine"},
+        {".env": "mine"},
+        {".lock": "mine"},
+        {"manifest.json": '{"format_version": 1, "name": "other"}', "summary.csv": "mine"},
+        {"manifest.json": "[1]"},
+    ],
+    ids=" ".join,
+)
+def test_a_folder_of_other_files_is_not_written_to(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(UserError, match=r"not a (run folder|steergauge)"), RunFolder(tmp_path).writing():
         pass
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
-def test_an_earlier_table_cannot_pass_for_an_unfinished_studys(tmp_path):
-    folder = RunFolder(tmp_path)
-    folder.write_manifest({"finished": True})
-    folder.write_text("summary.csv", "old")
-    folder.begin({"model": "other"}, {"kind": "recovery"})
-    assert not (tmp_path / "summary.csv").exists()
+def test_an_unfinished_study_cannot_be_read(tmp_path):
+    RunFolder(tmp_path).begin({"model": "other"}, {"kind": "recovery"})
     with pytest.raises(UserError, match="has not finished"):
         RunFolder.open(tmp_path)
 

@@ -23,15 +23,19 @@ def report(
     if out is None and len(folders) > 1:
         raise UserError("A report on several runs needs a folder of its own. Add --out DIR.")
 
-    from steergauge.store.folder import RunFolder
+    from steergauge.store.folder import Busy, RunFolder
     from steergauge.studies.runs import open_run
     from steergauge.studies.several import side_by_side
 
     if out is None:
         out = folders[0]
-        with RunFolder.open(out).writing():
+        try:
+            with RunFolder.open(out).writing():
+                rebuilt = open_run(out)
+                rebuilt.write(out)
+        except Busy:
             rebuilt = open_run(out)
-            rebuilt.write(out)
+            typer.echo(f"Another process is writing to {out}, so its files are left as they are.", err=True)
         typer.echo(rebuilt)
     else:
         saved = side_by_side(folders) if len(folders) > 1 else open_run(folders[0])

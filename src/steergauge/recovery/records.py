@@ -56,13 +56,6 @@ def save_geometries(design: Design, tested: Sequence[Condition], folder: RunFold
             save_geometry(fitted.geometry, scratch, notes)
 
 
-def remove_other_geometries(conditions: pd.DataFrame, folder: RunFolder) -> None:
-    """Those of an earlier version of the study file would pass for this one's."""
-    current = {folder.path / file for file in conditions["geometry"].dropna()}
-    for stale in set(folder.path.glob("geometries/*/*/*.safetensors")) - current:
-        stale.unlink()
-
-
 def split_table(design: Design) -> pd.DataFrame:
     rows = []
     for concept, kind, index in dict.fromkeys((c.concept, c.split_kind, c.split) for c in design.cells()):

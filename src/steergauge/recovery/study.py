@@ -45,7 +45,6 @@ def run(study: Study, folder: RunFolder, runner: Runner) -> None:
         # A concept at a time, so that only one's activations and geometries are in memory.
         parts = [work.on(concept) for concept in dict.fromkeys(cell.concept for cell in design.cells())]
     tables = {name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]}
-    records.remove_other_geometries(tables["conditions"], folder)
     records.add_to_manifest(design, folder)
     Run(
         facts=records.facts(design, work.counts),

@@ -1,12 +1,15 @@
 """Writes that either finish or leave the old file as it was."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL_SUFFIX = ".partial"
+PARTIAL_FILES = f".{'[0-9a-f]' * 32}{PARTIAL_SUFFIX}"
+"""A pattern for what a kill leaves of a write."""
 
 
 @contextmanager
@@ -26,3 +29,10 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def copy_file(source: Path, target: Path, *, private: bool = False) -> None:
+    """With `private`, a folder that has to be made for it is the owner's alone."""
+    target.parent.mkdir(mode=0o700 if private else 0o777, parents=True, exist_ok=True)
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)

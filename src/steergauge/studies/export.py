@@ -18,9 +18,14 @@ def export_run(source: RunFolder, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".export-") as scratch:
         copy = RunFolder(Path(scratch) / "run")
-        copy.write_manifest(source.manifest | {"exported": True})
-        copy.write_study(source.study)
-        kind.export(source, copy)
+
+        def fill() -> None:
+            shutil.rmtree(copy.path, ignore_errors=True)
+            copy.write_manifest(source.manifest | {"exported": True})
+            copy.write_study(source.study)
+            kind.export(source, copy)
+
+        source.reading(fill)
         kind.compose(copy).write(copy.path)
         if out.exists():
             # Filled and not replaced, since it may be someone's working directory, or a mounted volume.

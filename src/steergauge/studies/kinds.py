@@ -25,6 +25,8 @@ class Kind:
     package: str
     telling_keys: tuple[str, ...] = ()
     """Top-level keys by which a study file without `kind` is known."""
+    kept_tables: tuple[str, ...] = ()
+    """Stored tables that people fill in, and that a rerun carries over."""
 
     @property
     def template(self) -> bytes:
@@ -68,7 +70,7 @@ class Kind:
 
 KINDS = {
     "recovery": Kind("steergauge.recovery", ("concepts", "methods")),
-    "matched": Kind("steergauge.matched", ("behaviour", "seeds")),
+    "matched": Kind("steergauge.matched", ("behaviour", "seeds"), kept_tables=("audit",)),
 }
 
 

@@ -2,8 +2,10 @@
 
 import logging
 import platform
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 from steergauge.errors import Unavailable, UserError
 from steergauge.executors.runner import Runner, Workers
 from steergauge.pipeline.settings import Plan, StudySettings
-from steergauge.store.folder import RunFolder
+from steergauge.store.folder import STUDY, RunFolder
+from steergauge.store.staging import Staging
 from steergauge.studies.files import load_study, topping_up
 from steergauge.studies.kinds import KINDS
+from steergauge.studies.rerunning import resolved, tops_up
 from steergauge.studies.runs import FinishedRun
 
 if TYPE_CHECKING:
@@ -68,21 +72,51 @@ def run_study(
     if reasons := [reason for reason in (plan.model.unavailable, *plan.unavailable) if reason]:
         raise Unavailable("\n".join(reasons))
     folder = RunFolder(out)
-    if (earlier := folder.manifest.get("kind", study.kind)) != study.kind:
-        raise UserError(
-            f"{out} holds a {earlier} study, and this is a {study.kind} one. Choose another --out."
-        )
-    with folder.writing():
-        with _workers(plan, workers, ray_address) as (pool, facts):
-            folder.begin(study.model_dump(mode="json"), _manifest(study, plan) | facts)
-            runner = Runner(folder.units(), pool)
-            KINDS[study.kind].run(study, folder, runner)
-        folder.update_manifest(finished=True)
-        logger.info("Ran %d units of work, and reused %d.", runner.computed, runner.reused)
-        finished = FinishedRun.of(folder)
-        finished.write(folder.path)
+    _refuse_folder(folder, study)
+    with _workers(plan, workers, ray_address) as (pool, facts), _writing(folder):
+        finished = _run_in(folder, study, _manifest(study, plan) | facts, pool)
     logger.info("The page is %s", folder.path / "report.html")
     return finished
+
+
+def _refuse_folder(folder: RunFolder, study: StudySettings) -> None:
+    folder.refuse_to_overwrite()
+    earlier = folder.manifest_if_whole.get("kind") or folder.study_if_whole.get("kind", study.kind)
+    if earlier != study.kind:
+        raise UserError(
+            f"{folder.path} holds a {earlier} study, and this is a {study.kind} one. Choose another --out."
+        )
+
+
+@contextmanager
+def _writing(folder: RunFolder) -> Iterator[None]:
+    """A study that is refused before its first unit, as for lack of an extra, leaves no new folder."""
+    is_new = not folder.path.exists()
+    with folder.writing():
+        try:
+            yield
+        except UserError:
+            if is_new and not any(folder.units().root.iterdir()):
+                shutil.rmtree(folder.path, ignore_errors=True)
+            raise
+
+
+def _run_in(
+    folder: RunFolder, study: StudySettings, manifest: dict[str, Any], pool: Workers | None
+) -> FinishedRun:
+    kind, staging, settings = KINDS[study.kind], Staging(folder), study.model_dump(mode="json")
+    runner = Runner(folder.units(), pool)
+    with staging.running(settings, manifest, kind.kept_tables) as staged:
+        kind.run(study, staged, runner)
+        logger.info("Ran %d units of work, and reused %d.", runner.computed, runner.reused)
+        staged.update_manifest(finished=True)
+        finished = FinishedRun.of(staged)
+        finished.write(staged.path)
+        # With the same settings and no unit reused, it is the input files that have changed.
+        if folder.has_results and not (runner.reused and tops_up(folder, staged)):
+            staging.keep_earlier_results()
+        staging.swap_in(edited_study_fits=resolved(folder.path / STUDY) == settings)
+    return replace(finished, path=folder.path)
 
 
 @contextmanager

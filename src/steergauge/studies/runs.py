@@ -23,7 +23,8 @@ class FinishedRun(Report):
     @classmethod
     def of(cls, folder: RunFolder) -> Self:
         report = kind_of(folder).compose(folder)
-        return cls(report.page, report.tables, report.headline, folder.path, folder.study, folder.manifest)
+        study, manifest = dict(folder.study), dict(folder.manifest)
+        return cls(report.page, report.tables, report.headline, folder.path, study, manifest)
 
     @property
     def kind(self) -> str:
@@ -39,4 +40,5 @@ class FinishedRun(Report):
 
 def open_run(path: str | Path) -> FinishedRun:
     """A finished run's tables and figures. It loads no model and writes nothing."""
-    return FinishedRun.of(RunFolder.open(path))
+    folder = RunFolder.open(path)
+    return folder.reading(lambda: FinishedRun.of(folder))
