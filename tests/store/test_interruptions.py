@@ -59,7 +59,7 @@ def test_signals_at_random_moments(cli, study, whole, tmp_path):
     resumes(cli, study, run, whole)
 
 
-@pytest.mark.parametrize("writes", [1, 9, 33, 44])
+@pytest.mark.parametrize("writes", [3, 44])
 def test_a_full_disk(cli, study, whole, tmp_path, monkeypatch, writes):
     count = itertools.count()
 

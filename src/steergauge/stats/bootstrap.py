@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -64,6 +64,14 @@ def paired_difference(
             within = max(within[0], -1), min(within[1], 1)
         low, high = np.clip(_mean_interval(totals, values, resamples, seed), *within).tolist()
     return Difference(mean, low, high, n, len(totals), missing, int(np.count_nonzero(totals[:, 0])))
+
+
+def percentile_mean(values: ArrayLike, clusters: ArrayLike | None = None) -> Difference:
+    """One condition's mean, with the percentile interval that a run's summary gives for a rate."""
+    values = np.asarray(values, dtype=float)
+    totals = cluster_totals(np.column_stack([values, np.ones(values.size)]), clusters, ~np.isnan(values))
+    low, high = cluster_interval(totals, lambda sums: sums[0] / sums[1], resamples=RESAMPLES, seed=0)
+    return replace(paired_difference(values, 0, clusters, resamples=1), low=low, high=high)
 
 
 def _mean_interval(totals: np.ndarray, values: np.ndarray, resamples: int, seed: int) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from steergauge.compare import Paired, TieRule
 from steergauge.matched.run import KL, UNIT, UTILITY
-from steergauge.stats.bootstrap import Difference, paired_difference
+from steergauge.stats.bootstrap import Difference, percentile_mean
 
 CORRECTED = "perturbation_at_equal_target"
 """A metric that is not reported: it widens the interval of `perturbation`."""
@@ -32,7 +32,7 @@ def pair_up(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 
 def mean_with_interval(values: pd.DataFrame) -> Difference:
     """The mean of a rate or score. Resampling equal values shows no spread, so they are given no interval."""
-    mean = paired_difference(values["value"], 0.0, values["draw"], within=(0, 1))
+    mean = percentile_mean(values["value"], values["draw"])
     return replace(mean, low=math.nan, high=math.nan) if values["value"].nunique() < 2 else mean
 
 
