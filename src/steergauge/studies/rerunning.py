@@ -14,7 +14,7 @@ _COUNTS = {"samples", "prompts", "splits", "items"}
 
 def tops_up(earlier: RunFolder, later: RunFolder) -> bool:
     """Whether `later` has the same model and settings, but for its judges and for more of anything."""
-    models = [folder.manifest_if_whole.get("model") for folder in (earlier, later)]
+    models = [folder.manifest_if_whole.get("model", {}) for folder in (earlier, later)]
     if all(models) and any(models[0].get(fact) != models[1].get(fact) for fact in ("revision", "dtype")):
         return False
     return _grows(resolved(earlier.study_if_whole), later.study)
