@@ -52,10 +52,11 @@ def load_study(
 def topping_up(study: StudySettings, folder: RunFolder) -> StudySettings:
     """The study, with the sizes of the finished one in `folder` that it can grow from."""
     try:
-        before = load_study(RunFolder.open(folder.path).study)
-    except (UserError, OSError):  # nothing has finished there, and running says if the folder will not do
+        folder.settle()
+        before = load_study(folder.study) if folder.has_results else None
+    except (UserError, OSError):  # running says if the folder will not do
         return study
-    return study.grown_from(before)
+    return study.grown_from(before) if before else study
 
 
 def _locate(source: str | Path) -> Path:
