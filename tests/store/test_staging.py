@@ -91,6 +91,13 @@ def test_a_disk_that_fills_at_any_write_leaves_the_old_results(old, monkeypatch)
     assert room > 15 and held(old) == files("new") | USERS
 
 
+def test_another_studys_tables_go_though_the_folder_has_no_list_of_them(old):
+    (old / "private" / "written.txt").unlink()
+    run(old, "new", keep=True)
+    assert {path.name for path in old.glob("tables/*")} == {"both.csv", "new.csv"}
+    assert {path.name for path in old.glob("earlier/1/tables/*")} == {"both.csv", "old.csv", "mine.csv"}
+
+
 def test_a_reader_that_is_overtaken_by_a_rerun_reads_again(old):
     def read():
         if (first := (old / "summary.csv").read_text()) == "old":

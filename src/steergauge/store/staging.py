@@ -25,6 +25,7 @@ class Staging:
         self.folder = folder
         self.staged = RunFolder(folder.path / "private" / "staging")
         self._notices: list[str] = []
+        self._wholly_replaced = [GEOMETRIES]
 
     @property
     def last_manifest(self) -> dict[str, Any]:
@@ -50,6 +51,8 @@ class Staging:
 
     def keep_earlier_results(self) -> None:
         place = self._free("earlier/{}")
+        if not (self.folder.path / _WRITTEN).is_file():  # as the first release left it
+            self._wholly_replaced.append("tables/*")
         for name in files_like(self.folder.path, [MANIFEST, STUDY, *RESULTS]):
             copy_file(
                 self.folder.path / name, self.staged.path / place / name, private=name.startswith("private/")
@@ -75,7 +78,7 @@ class Staging:
             if (folder.path / _WRITTEN).is_file()
             else []
         )
-        folder.swap.make(staged.path, stale={*listed, *files_like(folder.path, [GEOMETRIES])} - new)
+        folder.swap.make(staged.path, stale={*listed, *files_like(folder.path, self._wholly_replaced)} - new)
         for notice in self._notices:
             logger.warning(notice)
 
