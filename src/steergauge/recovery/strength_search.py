@@ -64,7 +64,8 @@ def search(design: Design, runner: Runner, candidates: Sequence[Condition]) -> T
     order = {condition: index for index, condition in enumerate(candidates)}
     tried = _sample(design, runner, [curves[first] for first in sorted(curves, key=order.__getitem__)])
 
-    peaks, noise, rows, decided = {}, {}, [], []
+    noise: dict[str, np.ndarray] = {}
+    peaks, rows, decided = {}, [], []
     for bracket in contests:
         own = [curves[members[0]] for members in bracket.options.values()]
         responses = [curve.response() for curve in own]

@@ -36,7 +36,14 @@ def curves(
             style = series([*(order or lines)].index(name))
             points = rows[[x, y]].to_numpy(dtype=float)
             axes.errorbar(
-                *points.T, _errors(rows, y), ls=linestyle, ms=5, elinewidth=0.7, label=name, **style
+                points[:, 0],
+                points[:, 1],
+                _errors(rows, y),
+                ls=linestyle,
+                ms=5,
+                elinewidth=0.7,
+                label=name,
+                **style,
             )
             if "hollow" in rows:
                 axes.plot(*points[rows["hollow"]].T, ls="", ms=7, markerfacecolor="white", **style)

@@ -27,8 +27,8 @@ def sections(tables: Mapping[str, pd.DataFrame], labels: list[str], judged: str)
     edits = tables["summary"].query("role == 'reference'")
     figures = []
     for column in ("target_rate", "coherence_rate", "perturbation") if len(edits) else ():
-        figure = dots(
+        drawn = dots(
             bounded(edits, column), "condition", column, "run", labels, xlabel=column.replace("_", " ")
         )
-        figures.append(Figure(figure, judged))
+        figures.append(Figure(drawn, judged))
     return [*by_match, Section("The edit in each run", figures)]

@@ -37,7 +37,7 @@ def with_tiers(summary: pd.DataFrame, differences: pd.DataFrame) -> pd.DataFrame
     """Tier 1 is the best method and all that it does not beat in maxbench. The rest are divided likewise."""
     won = differences[(differences["score"] == "maxbench") & (differences["outcome"] == "wins")]
     wins = set(won[[*GROUP, "a", "b"]].itertuples(index=False, name=None))
-    tiers = {}
+    tiers: dict[tuple[object, ...], int] = {}
     for group, rows in summary.dropna(subset="maxbench").groupby(GROUP):
         left, tier = list(rows["method"]), 0  # best first
         while left:
