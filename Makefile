@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo demo-matched test lint bench
+.PHONY: setup demo demo-matched test lint bench sweep
 
 setup: .venv/.installed
 
@@ -24,6 +24,9 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+sweep: setup
+	nice $(BIN)/python tests/sweep.py runs/sweep.json
 
 bench: setup
 	$(BIN)/python -m benchmarks

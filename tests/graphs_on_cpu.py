@@ -28,7 +28,7 @@ class Graph(TorchDispatchMode):
             self.operations.append((operation, args, kwargs or {}, result))
         return result
 
-    def capture_begin(self):
+    def capture_begin(self, pool):
         self.__enter__()
 
     def capture_end(self):

@@ -29,6 +29,8 @@ EXTRAS = {
     "gemma2": SLIDING
     | dict(attn_logit_softcapping=1.0, final_logit_softcapping=3.0, query_pre_attn_scalar=4),
     "gemma3_text": SLIDING | dict(query_pre_attn_scalar=4),
+    "gemma4_text": SLIDING
+    | dict(global_head_dim=16, vocab_size_per_layer_input=261, hidden_size_per_layer_input=8),
     "mistral": dict(sliding_window=6),
     "qwen2": SLIDING | dict(use_sliding_window=True),
     "qwen3_5_text": dict(
@@ -58,19 +60,21 @@ def tiny_tokenizer():
     )
 
 
-def tiny_config(family):
+def tiny_config(family, **changes):
     if family == "gemma3":
         return AutoConfig.for_model(
             family, text_config=SHAPE | EXTRAS["gemma3_text"], vision_config=VISION, mm_tokens_per_image=4
         )
     if family == "gpt2":
         return AutoConfig.for_model(family, **SHAPE | dict(n_positions=256))
-    return AutoConfig.for_model(family, **SHAPE | EXTRAS.get(family, {}))
+    return AutoConfig.for_model(family, **SHAPE | EXTRAS.get(family, {}) | changes)
 
 
-def tiny_model(family="llama", seed=0):
+def tiny_model(family="llama", seed=0, **changes):
     torch.manual_seed(seed)
-    model = AutoModelForCausalLM.from_config(tiny_config(family), attn_implementation="eager").eval()
+    model = AutoModelForCausalLM.from_config(
+        tiny_config(family, **changes), attn_implementation="eager"
+    ).eval()
     for name, parameter in model.named_parameters():
         if "norm" in name or name.endswith("bias"):  # these start at exactly 0 or 1, which would hide faults
             parameter.data += 0.1 * torch.randn_like(parameter)

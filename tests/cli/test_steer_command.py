@@ -19,8 +19,8 @@ GREEDY = [
 ]
 
 
-def shown(lm, edit):
-    (output,) = lm.generate(["Hello"], [edit], temperature=0, max_new_tokens=12)
+def shown(lm, edit, system=None):
+    (output,) = lm.generate(["Hello"], [edit], system=system, temperature=0, max_new_tokens=12)
     label = f"steered {output.perturbation:.2f}" if edit else "unsteered"
     return [*label.split(), *"".join(c if c.isprintable() else " " for c in output.text).split()]
 
@@ -54,6 +54,18 @@ def test_a_geometry_steers_as_its_file_or_the_options_say(notes, options, edit, 
         shown(tiny_lm, edit),
     ]
     assert all(line.isprintable() for line in out.split("\n"))
+
+
+def test_several_strengths_are_shown_under_a_system_prompt(geometry, cli, tiny_lm):
+    _, out, _ = cli("steer", geometry(), *GREEDY, "--strength", 0.2, "--strength", 0.7, "--system", "Shout.")
+    assert [line.split() for line in out.splitlines()] == [
+        ["Hello"],
+        shown(tiny_lm, None, "Shout."),
+        ["at", "strength", "0.2:"],
+        shown(tiny_lm, Interpolate(1, POINT, 0.2), "Shout."),
+        ["at", "strength", "0.7:"],
+        shown(tiny_lm, Interpolate(1, POINT, 0.7), "Shout."),
+    ]
 
 
 def test_a_vector_steers_at_its_strength(cli, tiny_folder, tmp_path):

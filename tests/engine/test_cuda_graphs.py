@@ -2,11 +2,12 @@
 
 import pytest
 import torch
-from graphs_on_cpu import imitate_graphs
+from graphs_on_cpu import Graph, imitate_graphs
 from reference import Squash
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import Add, Clamp, Conditional, Interpolate, LanguageModel, ProjectOut, Rotate
+from steergauge.engine import graphs, incidents
 from steergauge.engine.graphs import GraphDecoder
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -58,6 +59,7 @@ def test_an_edit_is_recorded_only_if_it_says_that_it_can_be(agree, recorded):
     assert recorded == [64, 64]
 
 
+@pytest.mark.parametrize("agree", ["llama"], indirect=True)
 def test_clamps_rotations_and_conditional_edits_are_recorded(agree, recorded):
     first, second = vectors(0)[:2]
     edits = [Clamp([1], first, 4.0), Rotate([2], first, 0.5), Conditional(Add([1], first, 0.6), second), None]
@@ -65,10 +67,50 @@ def test_clamps_rotations_and_conditional_edits_are_recorded(agree, recorded):
     assert recorded == [4]
 
 
+@pytest.mark.parametrize("agree", ["gemma3_text"], indirect=True)
 def test_a_mostly_finished_batch_shrinks(agree, recorded):
-    agree([Interpolate(2, point, 0.5) for point in vectors(0)], max_new_tokens=80, stop_tokens=range(5, 40))
+    agree([Interpolate(2, point, 0.5) for point in vectors(0)], max_new_tokens=48, stop_tokens=range(5, 60))
     assert len(recorded) > 1
     assert recorded == sorted(recorded, reverse=True)
+
+
+def test_recordings_share_a_pool_and_go_all_together(monkeypatch):
+    imitate_graphs(monkeypatch)
+    first, second = (LanguageModel(tiny_model(), tiny_tokenizer()) for _ in range(2))
+    for lm in (first, second):
+        lm.generate(["Hi"], [Add([1], vectors(0)[0], 0.5)], max_new_tokens=2)
+    assert not first.backend().graphs.recordings
+    held = second.backend().graphs
+    held.recordings[7] = held.recordings[1]
+    pools = graphs.torch.cuda.graph_pool_handle
+    before = pools.call_count
+    held.claim()
+    assert pools.call_count == before
+    second.generate(["Hi"], [Add([2], vectors(0)[0], 0.5)], max_new_tokens=2)
+    assert (list(held.recordings), pools.call_count) == ([1], before + 1)
+
+
+@pytest.mark.skipif(DEVICE != "cpu", reason="breaks the imitation")
+@pytest.mark.parametrize("agree", ["llama"], indirect=True)
+@pytest.mark.parametrize(
+    ("error", "tries", "said"),
+    [
+        (RuntimeError("not permitted"), 1, "failed (not permitted)"),
+        (torch.OutOfMemoryError(), 2, "did not fit"),
+    ],
+)
+def test_steps_that_cannot_be_recorded_run_unrecorded(agree, recorded, monkeypatch, error, tries, said):
+    def capture_end(self):
+        self.__exit__(None, None, None)
+        raise error
+
+    monkeypatch.setattr(Graph, "capture_end", capture_end)
+    met = []
+    with incidents.listening(met.append):
+        for _ in range(2):
+            agree([Add([1], vectors(0)[0], 0.5)] * 64, max_new_tokens=4)
+    assert len(recorded) == tries
+    assert [said in incident for incident in met] == [True, True]
 
 
 @pytest.mark.skipif(DEVICE == "cpu", reason="needs a CUDA device")

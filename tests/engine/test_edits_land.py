@@ -7,6 +7,8 @@ from reference import Squash, forward
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import Add, Clamp, Conditional, Interpolate, LanguageModel, ProjectOut, Rotate, UserError
+from steergauge.engine.spec import LoadedSpec
+from steergauge.store.keys import fingerprint
 
 PROMPT = "Tell me a story."
 VECTOR = torch.randn(32, generator=torch.Generator().manual_seed(1))
@@ -133,6 +135,45 @@ def test_updated_weights_are_noticed(either_lm):
     before = generate(either_lm, None)
     either_lm.model.load_state_dict(other.model.state_dict())
     assert generate(either_lm, None) == generate(other, None) != before
+
+
+class Adapted(torch.nn.Module):
+    """A layer that a plain attribute switches, as in peft."""
+
+    def __init__(self, base):
+        super().__init__()
+        self.base, self._active = base, ["a"]
+
+    def forward(self, hidden):
+        return self.base(hidden) * {"a": 1, "b": -3}[self._active[0]]
+
+
+CHANGES = {
+    "data": lambda model: model.lm_head.weight.data.neg_(),
+    "rows": lambda model: (up := model.model.layers[0].mlp.up_proj.weight.data).copy_(up.flip(0)),
+    "attribute": lambda model: setattr(model.model.layers[0].self_attn, "scaling", 9.0),
+    "module": lambda model: setattr(model.model.layers[0].mlp, "act_fn", torch.nn.Tanh()),
+    "adapter": lambda model: setattr(model.model.layers[0].mlp, "_active", ["b"]),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_any_change_to_a_model_reaches_its_outputs_and_its_key(change):
+    lm = LanguageModel(tiny_model(), tiny_tokenizer())
+    if change == "adapter":
+        lm.blocks[0].mlp = Adapted(lm.blocks[0].mlp)
+    before, key = generate(lm, None), fingerprint(LoadedSpec.of(lm))
+    CHANGES[change](lm.model)
+    assert generate(lm, None) == generate(LanguageModel(lm.model, lm.tokenizer), None) != before
+    assert fingerprint(LoadedSpec.of(lm)) != key
+
+
+def test_a_block_that_does_not_run_cannot_be_edited():
+    lm = LanguageModel(tiny_model(), tiny_tokenizer(), shortcuts=False)
+    lm.blocks[1].__class__ = type("Skipped", (torch.nn.Module,), {"__call__": lambda _, h, **__: h})
+    with pytest.raises(UserError, match="skips block 1"):
+        generate(lm, Add([1], VECTOR, 0.5))
+    assert generate(lm, Add([3], VECTOR, 0.5)).perturbation == pytest.approx(0.5)
 
 
 def test_a_users_own_hook_still_runs():

@@ -1,5 +1,6 @@
 """Checkpoints and prompts."""
 
+import json
 import shutil
 from unittest.mock import Mock
 
@@ -7,8 +8,8 @@ import pytest
 import torch
 from huggingface_hub import errors
 from reference import greedy
-from tiny import tiny_model, tiny_tokenizer
-from transformers import AutoConfig
+from tiny import SHAPE, TEMPLATE, VISION, tiny_model, tiny_tokenizer
+from transformers import AutoConfig, AutoModelForImageTextToText
 
 from steergauge import LanguageModel, UserError
 from steergauge.engine import checkpoint
@@ -78,10 +79,48 @@ def test_a_checkpoint_without_its_head_is_refused(tmp_path):
         LanguageModel.load(tmp_path)
 
 
-def test_a_model_that_is_not_causal_is_refused(tmp_path):
-    AutoConfig.for_model("t5").save_pretrained(tmp_path)
-    with pytest.raises(UserError, match="Name a causal language model"):
+@pytest.mark.parametrize(
+    ("family", "message"),
+    [
+        ("t5", "Name a causal language model"),
+        ("bert", "has an encoder"),
+        ("bart", "has an encoder"),
+        ("gemma3n_text", "several residual streams"),
+    ],
+)
+def test_a_model_that_cannot_be_steered_is_refused_before_its_weights_are_read(tmp_path, family, message):
+    AutoConfig.for_model(family).save_pretrained(tmp_path)
+    with pytest.raises(UserError, match=message):
         LanguageModel.load(tmp_path)
+
+
+def test_an_adapter_is_called_one(tmp_path):
+    (tmp_path / "adapter_config.json").write_text("{}")
+    with pytest.raises(UserError, match=r"holds an adapter.*merge_and_unload"):
+        LanguageModel.load(tmp_path)
+
+
+def test_the_text_stack_of_a_mistral3_checkpoint_runs_with_its_processors_template(tmp_path):
+    text, vision = SHAPE | {"model_type": "mistral"}, VISION | {"model_type": "pixtral"}
+    config = AutoConfig.for_model("mistral3", text_config=text, vision_config=vision)
+    whole = LanguageModel(AutoModelForImageTextToText.from_config(config).eval(), tiny_tokenizer())
+    whole.model.save_pretrained(tmp_path)
+    whole.tokenizer.save_pretrained(tmp_path)
+    (tmp_path / "chat_template.jinja").unlink()
+    (tmp_path / "chat_template.json").write_text(json.dumps({"chat_template": TEMPLATE}))
+    (output,) = LanguageModel.load(tmp_path, dtype="float32").generate(
+        ["Hi"], max_new_tokens=4, temperature=0
+    )
+    assert output.token_ids == greedy(whole, "Hi", None, 4)
+
+
+def test_only_a_model_whose_outputs_were_corrected_has_that_in_its_key(tiny_folder, tmp_path):
+    folder = shutil.copytree(tiny_folder, tmp_path / "model")
+    (folder / "chat_template.jinja").write_text(
+        "{{ strftime_now('%Y') }}" + TEMPLATE.replace("<eos>", "<pad>")
+    )
+    assert ModelSpec.resolve(tiny_folder).corrections == ()
+    assert ModelSpec.resolve(folder).corrections == ("fixed date", "end of turn")
 
 
 @pytest.mark.parametrize(

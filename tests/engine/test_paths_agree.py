@@ -11,7 +11,7 @@ from tiny import tiny_model, tiny_tokenizer
 from steergauge import LanguageModel
 from steergauge.engine.fast_model import FAMILIES
 
-OTHERS = ["gpt2", "qwen3_5_text", "mamba"]
+OTHERS = ["gpt2", "qwen3_5_text", "mamba", "gemma4_text"]
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 CASES = [(family, True) for family in sorted(FAMILIES) + OTHERS]
 CASES += [(family, False) for family in ("llama", "gemma2", "gemma3", "qwen3")]
@@ -66,6 +66,27 @@ def test_scores_activations_and_perturbations_equal_single_runs(lm):
         span = {"generated": slice(last + 1, None), "prompt": slice(1, last + 1)}
         expected = change[span.get(getattr(edit, "positions", "all"), slice(1, None))].mean()
         assert sizes[row].last_layer == pytest.approx(float(expected), abs=1e-4)
+
+
+@pytest.mark.parametrize("family", ["openai-gpt", "roberta"])
+def test_models_with_no_cache_or_their_own_positions_equal_single_runs(family):
+    lm = LanguageModel(tiny_model(family, is_decoder=True), tiny_tokenizer())
+    prompts, edits = (each[3:7] for each in mixed_rows())
+    outputs = lm.generate(prompts, edits, max_new_tokens=4, temperature=0, stop_tokens=range(5, 261, 4))
+    expected = [greedy(lm, *row, 4, range(5, 261, 4)) for row in zip(prompts, edits, strict=True)]
+    assert [output.token_ids for output in outputs] == expected
+    assert outputs[2].perturbation == pytest.approx(0.3)
+
+
+def test_longrope_equals_the_uncached_loop_below_across_and_above_its_limit():
+    rope = dict(rope_type="longrope", rope_theta=1e4, short_factor=[1.0] * 4, long_factor=[4.0] * 4)
+    model = tiny_model("phi3", original_max_position_embeddings=16, rope_parameters=rope)
+    lm = LanguageModel(model, tiny_tokenizer())
+    prompts = [list(range(20, 20 + length)) for length in (4, 11, 12, 14, 16, 17, 30)]
+    outputs = lm.generate(prompts, max_new_tokens=6, temperature=0, stop_tokens=[])
+    assert [output.token_ids for output in outputs] == [greedy(lm, p, None, 6, []) for p in prompts]
+    alone = [forward(lm, prompt, 1, None)[0][-1].log_softmax(-1) for prompt in prompts]
+    np.testing.assert_allclose(lm.next_token_logprobs(prompts), torch.stack(alone), atol=2e-4)
 
 
 @pytest.mark.real_model

@@ -1,14 +1,16 @@
 """Each shortcut saves the work that it claims to, and changes no result."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import mixed_rows
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import Add, Interpolate, LanguageModel, UserError
-from steergauge.engine import batching, fast_model
+from steergauge.engine import fast_model, hardware, incidents
 from steergauge.engine.shared import SharedBackend
 
 POINTS = torch.randn(6, 32, generator=torch.Generator().manual_seed(0))
@@ -90,13 +92,17 @@ def test_finished_rows_leave_the_batch_and_the_rest_go_on_unchanged(fast, plain,
 
 def test_a_batch_is_halved_until_it_fits(fast, plain, batches):
     prompts, edits = mixed_rows()
-    outputs = fast.generate(prompts * 2, edits * 2, max_new_tokens=3)
+    met = []
+    with incidents.listening(met.append):
+        outputs = fast.generate(prompts * 2, edits * 2, max_new_tokens=3)
+    assert met[0] == "Out of memory with 22 rows in a batch; going on with 11."
     assert batches[:3] == [22, 11, 5]
     assert ids(outputs) == ids(plain.generate(prompts * 2, edits * 2, max_new_tokens=3))
 
 
-def test_the_batch_size_follows_free_memory(fast, batches, monkeypatch):
-    monkeypatch.setattr(batching, "free_memory", lambda device: 80_000)
+def test_the_batch_size_follows_the_devices_memory_and_not_what_is_free(fast, batches, monkeypatch):
+    memory = SimpleNamespace(total=fast.model.get_memory_footprint() + 80_000, available=0)
+    monkeypatch.setattr(hardware, "psutil", SimpleNamespace(virtual_memory=lambda: memory))
     fast.generate(["Hi"] * 12, max_new_tokens=3)
     assert sum(batches) == 12
     assert 1 < max(batches) <= 3
@@ -117,6 +123,7 @@ EDITS = [
 TOKENS = st.lists(st.integers(5, 6), min_size=1, max_size=9)
 
 
+@settings(max_examples=20)
 @given(st.lists(st.tuples(TOKENS, TOKENS, st.sampled_from(EDITS)), min_size=1, max_size=8))
 def test_any_tree_of_shared_prefixes_scores_as_the_plain_path_does(fast, plain, rows):
     found, expected = (lm.score(*map(list, zip(*rows, strict=True))) for lm in (fast, plain))

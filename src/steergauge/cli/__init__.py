@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import typer
 
 from steergauge.cli import audit, sae
+from steergauge.cli.check import check
 from steergauge.cli.compare import compare
 from steergauge.cli.export import export
 from steergauge.cli.judge import judge
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, report, export, score, judge, compare, steer, init):
+for command in (run, plan, report, export, score, judge, compare, steer, check, init):
     app.command()(command)
 app.command("list")(list_names)
 app.add_typer(audit.app, name="audit")

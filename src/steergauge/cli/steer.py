@@ -14,9 +14,12 @@ _PROMPTS = ["Tell me a short story.", "How can I relax after work?"]
 def steer(
     file: Annotated[Path, Argument(help="A geometry from a run's folder, or a vector made elsewhere.")],
     prompt: Annotated[list[str] | None, Option(help="May be given several times.")] = None,
+    system: Annotated[str | None, Option(help="A system prompt.")] = None,
     model: Annotated[str | None, Option(help="Default: the one that a geometry records.")] = None,
     layer: Annotated[list[int] | None, Option(help="Default: the file's. A vector takes several.")] = None,
-    strength: Annotated[float | None, Option(help="A geometry's α, or a vector's multiple.")] = None,
+    strength: Annotated[
+        list[float] | None, Option(help="A geometry's α, or a vector's multiple. May be given several times.")
+    ] = None,
     sigma: Annotated[float | None, Option(min=0, help="For a geometry: the scale of its samples.")] = None,
     numbering: Annotated[
         Literal["output", "input"] | None,
@@ -32,6 +35,7 @@ def steer(
     device: str = "auto",
 ) -> None:
     """Print a few steered outputs, each with its measured perturbation, beside the unsteered one."""
+    from steergauge.data.chats import prompt_of
     from steergauge.engine.edits import Edit
     from steergauge.engine.spec import ModelSpec
     from steergauge.engine.vectors import VectorSettings
@@ -41,23 +45,25 @@ def steer(
     if not file.is_file():
         raise UserError(f"There is no file {file}. A run keeps its geometries under DIR/geometries.")
     layers = tuple(layer or ())
-    edits: list[Edit]
+    prompts = [prompt_of({"prompt": text, "system": system}, "--prompt") for text in prompt or _PROMPTS]
+    edits: dict[float | None, list[Edit]]
     if file.suffix.lower() == ".safetensors" and "geometry" in read_notes(file):
         if numbering or key or relative or len(layers) > 1:
             raise UserError(
                 f"{file} is a geometry. Remove --numbering, --key, --relative and a second --layer."
             )
-        saved = SavedGeometry.read(
-            file, model=model, layer=next(iter(layers), None), alpha=strength, sigma=sigma
-        )
-        spec = saved.model(dtype, device)
-        edits = saved.edits(spec, samples, seed)
+        given = {"model": model, "layer": next(iter(layers), None), "sigma": sigma}
+        alphas: list[float | None] = [*strength] if strength else [None]
+        saved = {alpha: SavedGeometry.read(file, alpha=alpha, **given) for alpha in alphas}
+        spec = saved[alphas[0]].model(dtype, device)
+        edits = {alpha: geometry.edits(spec, samples, seed) for alpha, geometry in saved.items()}
     else:
-        if model is None or strength is None or sigma is not None:
+        if model is None or not strength or sigma is not None:
             raise UserError(
                 f"{file} is read as a vector, which needs --model and --strength, and no --sigma."
             )
         spec = ModelSpec.resolve(model, dtype=dtype, device=device)
         settings = VectorSettings(file=file, layers=layers, numbering=numbering, key=key, relative=relative)
-        edits = [settings.resolve(spec).edit(strength)] * samples
-    typer.echo(preview(spec, edits, prompt or _PROMPTS, max_new_tokens, temperature, seed))
+        vector = settings.resolve(spec)
+        edits = {multiple: [vector.edit(multiple)] * samples for multiple in strength}
+    typer.echo(preview(spec, edits, prompts, max_new_tokens, temperature, seed))

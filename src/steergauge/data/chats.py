@@ -3,12 +3,13 @@
 import ast
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
+from pydantic import PlainSerializer, PlainValidator
 
 from steergauge.errors import UserError, unknown_name
 
@@ -51,6 +52,30 @@ def as_prompt(
     if system and system.strip() and turns[0].role != "system":
         turns = (Turn("system", system), *turns)
     return turns[0].content if len(turns) == 1 else Chat(turns)
+
+
+def _from_setting(value: Any) -> Prompt:
+    if isinstance(value, Mapping):
+        raise UserError(f"A chat is a list of messages, inside the list of prompts: [{_FORM}].")
+    if not isinstance(value, str | Chat | list | tuple) or not str(value).strip():
+        raise UserError(f"A prompt is some text, or a list of messages such as {_FORM}. Write one.")
+    return as_prompt(value)
+
+
+PromptSetting = Annotated[
+    Prompt,
+    PlainValidator(_from_setting),
+    PlainSerializer(lambda prompt: prompt if isinstance(prompt, str) else prompt.messages()),
+]
+"""A prompt in a study file."""
+
+
+def reworded(prompt: Prompt, change: Callable[[str], str]) -> Prompt:
+    """With `change` made to what the user said last."""
+    turns = list(turns_of(prompt))
+    last = max(index for index, turn in enumerate(turns) if turn.role == "user")
+    turns[last] = Turn("user", change(turns[last].content))
+    return as_prompt(Chat(tuple(turns)))
 
 
 def turns_of(prompt: Prompt) -> tuple[Turn, ...]:

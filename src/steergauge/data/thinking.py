@@ -2,7 +2,7 @@
 
 import re
 
-_PAIRS = {
+CLOSERS = {
     "<think>": "</think>",
     "<thinking>": "</thinking>",
     "[THINK]": "[/THINK]",  # Magistral
@@ -13,15 +13,15 @@ _PAIRS = {
 }
 # gpt-oss writes each message to a channel, and only `final` is for the user.
 _HEADER = r"[^<]{0,80}(?:<\|constrain\|>[^<]{0,80})?(?:<\|message\|>|\Z)"
-_OPEN = "|".join([r"<\|channel>thought\n?", *map(re.escape, _PAIRS), rf"<\|channel\|>(?!final){_HEADER}"])
-_CLOSE = "|".join([*map(re.escape, _PAIRS.values()), rf"<\|channel\|>final{_HEADER}"])
+_OPEN = "|".join([r"<\|channel>thought\n?", *map(re.escape, CLOSERS), rf"<\|channel\|>(?!final){_HEADER}"])
+_CLOSE = "|".join([*map(re.escape, CLOSERS.values()), rf"<\|channel\|>final{_HEADER}"])
 _MARK = re.compile(f"(?P<open>{_OPEN})|{_CLOSE}")
 _FRAME = re.compile(r"<\|start\|>(?:assistant)?|<\|(?:end|return|call|START_RESPONSE|END_RESPONSE)\|>")
 _STRIPPED = re.compile(r"\s*analysis(.*)assistantfinal(.*)", re.DOTALL)
 """gpt-oss, decoded without its special tokens."""
 
-OPENERS = frozenset({*_PAIRS, "<|channel|>"})
-MARKS = OPENERS | {*_PAIRS.values(), "<|message|>", "<|constrain|>", "<|start|>", "<|end|>"}
+OPENERS = frozenset({*CLOSERS, "<|channel|>"})
+MARKS = OPENERS | {*CLOSERS.values(), "<|message|>", "<|constrain|>", "<|start|>", "<|end|>"}
 """What a decoder must keep for thinking to be found."""
 
 

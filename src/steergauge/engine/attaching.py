@@ -15,6 +15,7 @@ from steergauge.engine.editing import apply_steps, plan_steps
 from steergauge.engine.edits import RowEdits
 from steergauge.engine.prompts import check_edit, listed
 from steergauge.engine.rows import GENERATED, PROMPT, UNTOUCHED, Layout, Row
+from steergauge.engine.support import check_supported
 from steergauge.errors import UserError
 
 Model = TypeVar("Model", bound=nn.Module)
@@ -32,9 +33,10 @@ def attach(model: Model, edits: RowEdits) -> Iterator[Model]:
             f"attach takes a transformers model, not a {type(model).__name__}. "
             "For a LanguageModel or a pipeline, pass its `.model`."
         )
-    row, blocks = Row((), 0, listed(edits)), decoder_blocks(model)
+    check_supported(model.config)
+    row, blocks, config = Row((), 0, listed(edits)), decoder_blocks(model), text_config(model.config)
     for edit in row.edits:
-        check_edit(edit, text_config(model.config))
+        check_edit(edit, config)
     places = _Places()
 
     def steer(layer: int, _: nn.Module, __: object, output: Any) -> Any:
@@ -42,7 +44,7 @@ def attach(model: Model, edits: RowEdits) -> Iterator[Model]:
             steps = plan_steps([row], layer, places.layout(hidden), hidden.device)
             return apply_steps(steps, hidden.flatten(0, 1))[0].view(hidden.shape)
 
-        return with_hidden(output, change)
+        return with_hidden(output, config.hidden_size, change)
 
     with ExitStack() as stack:
         holders = [module for module in model.modules() if blocks[0] in module.modules()]

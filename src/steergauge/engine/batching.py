@@ -1,6 +1,5 @@
 """Cutting any number of rows into batches that fit in memory and have the most in common."""
 
-import logging
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
@@ -9,12 +8,11 @@ from typing import TypeVar
 
 import torch
 
-from steergauge.engine.hardware import free_memory, is_out_of_memory
+from steergauge.engine import incidents
+from steergauge.engine.hardware import is_out_of_memory
 from steergauge.engine.rows import Row
 from steergauge.engine.trace import Backend
 from steergauge.errors import UserError
-
-logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -27,8 +25,10 @@ _GPU_LIMITS = 1024, 2**36
 class Batcher:
     backend: Backend
     device: torch.device
+    memory: int
+    """Bytes beyond the weights."""
     batch_size: int | None
-    """Rows in a batch. By default, what free memory allows."""
+    """Rows in a batch. By default, what `memory` allows."""
 
     def __post_init__(self) -> None:
         if self.batch_size is not None and self.batch_size < 1:
@@ -41,16 +41,17 @@ class Batcher:
         footprints: Sequence[int],
         identities: Sequence[Hashable],
         *,
-        equal_lengths: bool = False,
+        new_tokens: int = 0,
     ) -> list[T]:
         """One result a row, from `work` on batches of row numbers. Rows of one identity are run once."""
         first: dict[Hashable, int] = {}
         for index, identity in enumerate(identities):
             first.setdefault(identity, index)
         # Rows with one prompt come together, to share its work, and like lengths, to pad little.
-        order = sorted(first.values(), key=lambda index: (rows[index].prompt_length, rows[index].tokens))
+        groups = {index: self.backend.group(rows[index], new_tokens) for index in first.values()}
+        order = sorted(groups, key=lambda i: (groups[i], rows[i].prompt_length, rows[i].tokens))
         results: dict[int, T] = {}
-        for _, group in groupby(order, lambda index: equal_lengths and len(rows[index].tokens)):
+        for _, group in groupby(order, groups.get):
             results |= self._run(work, list(group), footprints)
         return [results[first[identity]] for identity in identities]
 
@@ -58,7 +59,7 @@ class Batcher:
         self, work: Callable[[list[int]], Sequence[T]], left: list[int], footprints: Sequence[int]
     ) -> dict[int, T]:
         most_rows, most_bytes = _GPU_LIMITS if self.device.type == "cuda" else _CPU_LIMITS
-        budget = math.inf if self.batch_size else min(most_bytes, 0.6 * free_memory(self.device))
+        budget = math.inf if self.batch_size else min(most_bytes, 0.6 * self.memory)
         most_rows = self.batch_size or most_rows
         results: dict[int, T] = {}
         while left:
@@ -77,7 +78,7 @@ class Batcher:
                         "Shorten the prompt or the output, or use a smaller dtype."
                     ) from error
                 most_rows = size // 2
-                logger.warning("Out of memory with %d rows in a batch; going on with %d.", size, most_rows)
+                incidents.report(f"Out of memory with {size} rows in a batch; going on with {most_rows}.")
                 self.backend.release()
         return results
 

@@ -82,7 +82,7 @@ class CachedDecoder:
     def _activate(self, active: np.ndarray) -> None:
         self.active = active
         depth = self.fast.config.get_text_config().num_hidden_layers
-        self.editor = StepEditor(self.rows, active, [self.buffers.line.device] * depth)
+        self.editor = StepEditor(self.rows, active, dict.fromkeys(range(depth), self.buffers.line.device))
 
     def step(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         self.buffers.token[: len(tokens)] = tokens

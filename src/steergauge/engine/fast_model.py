@@ -5,6 +5,7 @@ that pass sees each block's output, and linear and norm layers are swapped for f
 """
 
 import copy
+from collections.abc import Callable
 from itertools import chain
 from typing import Any, Protocol
 
@@ -14,12 +15,17 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import AttentionInterface
 
-from steergauge.engine.architecture import decoder_blocks
+from steergauge.engine.architecture import decoder_blocks, rope_settings
 from steergauge.engine.attention import Rule
+from steergauge.engine.identity import has_foreign_hooks, is_foreign, stamp
+from steergauge.engine.support import ALSO_FAST
 
 FAMILIES = frozenset({"llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3", "gemma3_text"})
 """Architectures in which tokens meet only in causal attention. Each is tested against the plain path."""
 
+FUSED_NORMS = frozenset(
+    f"{name}RMSNorm" for name in ("Llama", "Mistral", "Qwen2", "Qwen3", "Gemma", "Gemma2", "Gemma3")
+)
 _FIXED_ROPE = {"default", "linear", "llama3", "yarn"}  # the others depend on the longest row in the batch
 _ATTENTION = "steergauge"
 # Not cuDNN, which stops to build a plan for every new shape.
@@ -41,35 +47,41 @@ class Pass(Protocol):
         """What follows block `layer`, from its (slots, width) output."""
 
 
-def why_no_fast_model(model: Any) -> str | None:
-    """The reason that `model` must take the plain path, if there is one."""
-    config = model.config.get_text_config()
-    if model.config.model_type not in FAMILIES or not type(model).__module__.startswith(
-        "transformers.models."
-    ):
-        return f"the shortcuts are not tested on {type(model).__name__}"
-    rope = config.rope_parameters
-    ropes = [rope] if "rope_type" in rope else rope.values()
-    if any(each["rope_type"] not in _FIXED_ROPE for each in ropes):
+def why_not_fast(config: Any) -> str | None:
+    """The reason that a model of this configuration must take the plain path, if there is one."""
+    text = config.get_text_config()
+    if not {config.model_type, text.model_type} <= FAMILIES | ALSO_FAST:
+        return f"the shortcuts are not tested on {config.model_type}"
+    if any(each["rope_type"] not in _FIXED_ROPE for each in rope_settings(text)):
         return "its position embeddings depend on the length of the batch"
-    if getattr(config, "use_bidirectional_attention", False):
-        return "its attention is not causal"
+    return "its layers differ in shape" if getattr(text, "is_heterogeneous", False) else None
+
+
+def why_no_fast_model(model: Any) -> str | None:
+    """The same, of a model as it was loaded and has since been altered."""
+    if not type(model).__module__.startswith("transformers.models."):
+        return f"the shortcuts are not tested on {type(model).__name__}"
+    if reason := why_not_fast(model.config):
+        return reason
     if getattr(model, "is_quantized", False):
         return "it is quantised"
     if any(has_foreign_hooks(module) or "forward" in vars(module) for module in model.modules()):
         return "it is spread over devices, or has hooks of its own"
+    if (foreign := next(filter(is_foreign, model.modules()), None)) is not None:
+        return f"it has an adapter or a layer of its own ({type(foreign).__name__})"
     return None
 
 
-def has_foreign_hooks(module: nn.Module) -> bool:
-    hooks = chain(module._forward_hooks.values(), module._forward_pre_hooks.values())
-    return any(not getattr(hook, "__module__", "").startswith("transformers.") for hook in hooks)
+def fast_model_stamp(model: Any) -> object:
+    """Changes whenever the fast model made from `model` would be out of date."""
+    pack = worth_packing(model)
+    return stamp(model, (module.weight for module in model.modules() if _faster(model, module, pack)))
 
 
-def weights_stamp(model: nn.Module) -> list[tuple[int, int]]:
-    """Changes when a weight is replaced, moved or updated, after which a fast model is out of date."""
-    tensors = chain(model.parameters(), model.buffers())
-    return [(each.data_ptr(), 0 if each.is_inference() else each._version) for each in tensors]
+def _faster(model: Any, module: nn.Module, pack: bool) -> Callable[[Any], nn.Module] | None:
+    if pack and type(module) is nn.Linear:
+        return PackedLinear
+    return FusedNorm if model.device.type == "cuda" and type(module).__name__ in FUSED_NORMS else None
 
 
 def make_fast_model(model: Any) -> Any:
@@ -82,10 +94,8 @@ def make_fast_model(model: Any) -> Any:
     pack = worth_packing(model)
     for parent in [fast, *fast.get_decoder().modules()]:
         for name, child in parent.named_children():
-            if pack and type(child) is nn.Linear:
-                setattr(parent, name, PackedLinear(child))
-            elif model.device.type == "cuda" and type(child).__name__.endswith("RMSNorm"):
-                setattr(parent, name, FusedNorm(child))
+            if faster := _faster(model, child, pack):
+                setattr(parent, name, faster(child))
     blocks = decoder_blocks(fast)
     for layer, block in enumerate(blocks):
         blocks[layer] = Watched(block, layer)

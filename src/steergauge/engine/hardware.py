@@ -1,6 +1,8 @@
 """The device, the dtype and the memory to run with."""
 
 import platform
+import re
+import shutil
 
 import psutil
 import torch
@@ -8,18 +10,36 @@ import torch
 from steergauge.errors import UserError, unknown_name
 
 DTYPES = ("float32", "bfloat16", "float16")
+_KINDS = ("cuda", "mps", "cpu")
 
 
 def choose_device(device: str) -> str:
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    """The device that a name means. It need not be here: a study may be planned on another machine."""
     if device == "auto":
-        return next(name for name, there in present.items() if there)
-    kind = device.partition(":")[0]
-    if kind not in present:
-        raise unknown_name("device", device, ["auto", *present])
-    if not present[kind]:
-        raise UserError(f"PyTorch finds no {kind} device here. Set device to auto or cpu.")
+        return next(kind for kind in _KINDS if _count(kind))
+    if not re.fullmatch(rf"({'|'.join(_KINDS)})(:\d+)?", device):
+        raise unknown_name("device", device, ["auto", *_KINDS])
     return device
+
+
+def require_device(device: str) -> None:
+    kind, _, index = device.partition(":")
+    if int(index or 0) >= _count(kind):
+        raise UserError(f"PyTorch finds no {device} device here. Set device to auto or cpu.")
+
+
+def _count(kind: str) -> int:
+    if kind == "cuda":
+        return torch.cuda.device_count() if torch.cuda.is_available() else 0
+    return kind == "cpu" or torch.backends.mps.is_available()
+
+
+def unused_gpu(device: str) -> str | None:
+    """A warning, where NVIDIA's driver is installed and PyTorch cannot use it."""
+    if device != "cpu" or _count("cuda") or not shutil.which("nvidia-smi"):
+        return None
+    need = f"needs a driver for CUDA {torch.version.cuda}" if torch.version.cuda else "is built without CUDA"
+    return f"NVIDIA's tools are installed, but PyTorch finds no GPU. This build of it {need}: see nvidia-smi."
 
 
 def choose_dtype(dtype: str, device: str) -> str:
@@ -28,9 +48,11 @@ def choose_dtype(dtype: str, device: str) -> str:
         return dtype
     if dtype != "auto":
         raise unknown_name("dtype", dtype, ["auto", *DTYPES])
-    if device.startswith("cuda"):
+    if not _count(device.partition(":")[0]):
+        native = True  # only planning: most accelerators do
+    elif device.startswith("cuda"):
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-    elif device == "mps":
+    elif device.startswith("mps"):
         native = torch.backends.mps.is_macos_or_newer(14, 0)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
@@ -48,14 +70,13 @@ def describe_hardware(device: str) -> dict[str, str | int]:
     return facts | ({"gpu": torch.cuda.get_device_name(device)} if device.startswith("cuda") else {})
 
 
-def free_memory(device: torch.device) -> int:
-    """Bytes that can still be allocated on `device`."""
+def spare_memory(model: torch.nn.Module, device: torch.device) -> int:
+    """The device's bytes beyond the model's weights. Not those free now, which differ from run to run."""
     if device.type == "cuda":
-        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + cached
-    if device.type == "mps":
-        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
-    return psutil.virtual_memory().available
+        total = torch.cuda.get_device_properties(device).total_memory
+    else:
+        total = torch.mps.recommended_max_memory() if device.type == "mps" else psutil.virtual_memory().total
+    return total - sum(weight.nbytes for weight in model.parameters() if weight.device == device)
 
 
 def lines_at_once(logits: torch.Tensor) -> int:

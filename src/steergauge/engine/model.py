@@ -1,28 +1,19 @@
 """`LanguageModel`: a Hugging Face causal model that takes a different edit on every row."""
 
-import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from steergauge.engine.architecture import check_layer, decoder_blocks
-from steergauge.engine.batching import Batcher
-from steergauge.engine.checkpoint import DeviceMap, expand_home, load_checkpoint, resolve_revision
+from steergauge.engine.architecture import check_layer
 from steergauge.engine.edits import RowEdits
-from steergauge.engine.fast_model import weights_stamp, why_no_fast_model
 from steergauge.engine.generation import Draft, Generation, finish, generate_batch
-from steergauge.engine.hardware import choose_device, choose_dtype
-from steergauge.engine.memory import row_bytes
 from steergauge.engine.options import OptionRows
-from steergauge.engine.plain import PlainBackend
-from steergauge.engine.prompts import AnyPrompt, Prompter, Text, one_each
+from steergauge.engine.prompts import AnyPrompt, Text, one_each
 from steergauge.engine.reading import (
     Perturbation,
     Scored,
@@ -33,21 +24,18 @@ from steergauge.engine.reading import (
     trace_layers,
 )
 from steergauge.engine.rows import Row
+from steergauge.engine.runtime import Runtime
 from steergauge.engine.sampling import Sampler, row_uniforms
-from steergauge.engine.shared import SharedBackend
-from steergauge.engine.templates import ChatTemplate
 from steergauge.engine.thinking import OutputReader
 from steergauge.engine.trace import Backend, Trace
 from steergauge.errors import UserError
 from steergauge.store.keys import fingerprint
 
-logger = logging.getLogger(__name__)
-
 T = TypeVar("T")
 Edits = Sequence[RowEdits] | None
 
 
-class LanguageModel:
+class LanguageModel(Runtime):
     """Every method takes any number of prompts and batches them itself.
 
     A prompt is one user turn or a list of `{role, content}`, put in the tokenizer's chat template; plain text
@@ -55,55 +43,6 @@ class LanguageModel:
     an edit, or a list of them.
     Rows share their work for as long as they have the same tokens and the same edit objects.
     """
-
-    def __init__(self, model: Any, tokenizer: Any, *, thinking: bool = False, shortcuts: bool = True) -> None:
-        """Wrap a loaded model, which is left as it is. `shortcuts=False` forces the plain path."""
-        self.model = model
-        self.tokenizer = tokenizer
-        self.thinking = thinking
-        self.shortcuts = shortcuts
-        self.config = model.config.get_text_config()
-        self.blocks = decoder_blocks(model)
-        self.layers: int = len(self.blocks)
-        self.width: int = self.config.hidden_size
-        self._row_bytes = partial(row_bytes, self.config, model.dtype.itemsize)
-        self._shared: tuple[object, SharedBackend] | None = None
-
-    @classmethod
-    def load(
-        cls,
-        name: str | Path,
-        *,
-        dtype: str = "auto",
-        device: str = "auto",
-        revision: str | None = None,
-        quantize: Literal["4bit"] | None = None,
-        device_map: DeviceMap | None = None,
-        thinking: bool = False,
-        shortcuts: bool = True,
-    ) -> "LanguageModel":
-        """Load a hub id or a folder, by default on CUDA, MPS or the CPU, in a dtype that suits it."""
-        name, device = expand_home(name), choose_device(device)
-        dtype = choose_dtype(dtype, device)
-        source = str(Path(name).absolute()) if Path(name).is_dir() else name
-        loaded = load_checkpoint(
-            source, resolve_revision(name, revision), dtype, device_map or device, quantize
-        )
-        return cls(*loaded, thinking=thinking, shortcuts=shortcuts)
-
-    @property
-    def plain_reason(self) -> str | None:
-        """Why this model takes the plain path, or None if it takes the fast one."""
-        return why_no_fast_model(self.model) if self.shortcuts else "shortcuts are turned off"
-
-    @property
-    def stop_tokens(self) -> set[int]:
-        """Instruction-tuned models often end a turn with a token that only one of these sources names."""
-        named = getattr(getattr(self.model, "generation_config", None), "eos_token_id", None)
-        tokens = [*(named if isinstance(named, list) else [named]), self.tokenizer.eos_token_id]
-        if self.tokenizer.chat_template:
-            tokens.append(ChatTemplate(self.tokenizer).end_of_turn())
-        return {token for token in tokens if token is not None}
 
     def encode(self, prompt: AnyPrompt, chat: bool = True) -> list[int]:
         return list(self._prompter(chat).prompt(prompt))
@@ -156,7 +95,7 @@ class LanguageModel:
                 (row.identity, temperature and fingerprint(name))
                 for row, name in zip(rows, names, strict=True)
             ],
-            equal_lengths=isinstance(backend, PlainBackend) and not backend.can_pad_left,
+            new_tokens=max_new_tokens,
         )
         # After an edit at one layer, what was injected is the whole difference from an unedited pass.
         deep = {
@@ -346,18 +285,3 @@ class LanguageModel:
         return batcher.map(
             lambda batch: work(batcher.backend, [rows[i] for i in batch]), rows, footprints, identities
         )
-
-    def _prompter(self, chat: bool, system: str | None = None) -> Prompter:
-        return Prompter(self.tokenizer, self.config, chat, self.thinking, system)
-
-    def _batcher(self, batch_size: int | None) -> Batcher:
-        return Batcher(self._backend(), self.model.device, batch_size)
-
-    def _backend(self) -> Backend:
-        if reason := self.plain_reason:
-            logger.debug("Taking the plain path, because %s.", reason)
-            return PlainBackend(self.model)
-        stamp = weights_stamp(self.model)
-        if self._shared is None or self._shared[0] != stamp:
-            self._shared = stamp, SharedBackend(self.model)
-        return self._shared[1]

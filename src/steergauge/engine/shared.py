@@ -12,13 +12,17 @@ from steergauge.engine.attention import Rule, TreeAttention, take
 from steergauge.engine.decoding import Buffers, CachedDecoder
 from steergauge.engine.fast_model import Rotation, make_fast_model, run_fast_model
 from steergauge.engine.graphs import GraphDecoder, Graphs
-from steergauge.engine.rows import lengths
+from steergauge.engine.rows import Row, lengths
 from steergauge.engine.trace import Decoder, Trace
 from steergauge.engine.tree import INPUT, Tree, grow_trees
 
+_UNREAD = "self_attn.q_proj", "self_attn.o_proj", "mlp"
+
 
 class SharedBackend:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, cuda_graphs: bool = True) -> None:
+        self.cuda_graphs = cuda_graphs
+        self.failures: list[str] = []
         self.fast = make_fast_model(model)
         self.last: Any = decoder_blocks(self.fast)[-1]
         self.device = model.device
@@ -27,6 +31,9 @@ class SharedBackend:
     @property
     def records_graphs(self) -> bool:
         return self.device.type == "cuda"
+
+    def group(self, row: Row, new_tokens: int) -> int:
+        return 0
 
     def read(
         self, trace: Trace, wanted: np.ndarray, buffers: Buffers | None = None
@@ -38,9 +45,9 @@ class SharedBackend:
         with ExitStack() as stack:
             stack.enter_context(logits_only_at(self.fast, chosen))
             # Other tokens owe the last block only their keys and values.
-            if not trace.looks_at(self.last.layer):
-                attention = self.last.block.self_attn
-                for module in (attention.q_proj, attention.o_proj, self.last.block.mlp):
+            if self.last.layer not in trace.layers:
+                parts = dict(self.last.block.named_modules())
+                for module in (parts[name] for name in _UNREAD if name in parts):
                     stack.enter_context(computed_only_at(module, chosen))
             logits = run_fast_model(
                 self.fast, current.tensor(first.token), current.tensor(first.position), current
@@ -51,7 +58,7 @@ class SharedBackend:
         sizes = lengths(trace.rows)
         shape = len(sizes), int(sizes.max()) + new_tokens - 1
         decoder: CachedDecoder
-        if self.records_graphs:
+        if self.records_graphs and self.cuda_graphs:
             graphs = self._graphs_for(*shape)
             decoder = GraphDecoder(self.fast, trace.rows, graphs)
         else:
@@ -66,7 +73,7 @@ class SharedBackend:
         length += -length % 32
         if self.graphs is None or self.graphs.buffers.shape != (rows, length):
             self.release()
-            self.graphs = Graphs(Buffers(rows, length, self.device))
+            self.graphs = Graphs(Buffers(rows, length, self.device), self.failures)
         return self.graphs
 
     def release(self) -> None:

@@ -1,5 +1,6 @@
 """Which model to run, pinned down before any weights are loaded."""
 
+import copy
 import functools
 import gc
 from dataclasses import dataclass, field, replace
@@ -8,17 +9,21 @@ from typing import Any, ClassVar, Literal
 
 import torch
 
-from steergauge.engine.architecture import check_layer
+from steergauge.engine.agreement import vetted
+from steergauge.engine.architecture import check_layer, text_config
 from steergauge.engine.checkpoint import (
     DeviceMap,
     expand_home,
     load_checkpoint,
     load_tokenizer,
     read_config,
+    read_stop_tokens,
     resolve_revision,
 )
-from steergauge.engine.fast_model import has_foreign_hooks
-from steergauge.engine.hardware import choose_device, choose_dtype
+from steergauge.engine.corrections import corrections
+from steergauge.engine.fast_model import why_not_fast
+from steergauge.engine.hardware import choose_device, choose_dtype, require_device
+from steergauge.engine.identity import has_foreign_hooks, switches
 from steergauge.engine.known import SHAPES
 from steergauge.engine.model import LanguageModel
 from steergauge.errors import Unavailable, UserError
@@ -47,6 +52,9 @@ class ModelSpec:
     """Where a local model lies, which on a worker is a copy."""
     unavailable: str | None = field(default=None, compare=False)
     """Why the hub will not serve a model that `describe` knows the shape of."""
+    shortcuts: bool = field(default=True, metadata=KEYED_IF_SET)
+    cuda_graphs: bool = field(default=True, metadata=KEYED_IF_SET)
+    corrections: tuple[str, ...] = field(default=(), metadata=KEYED_IF_SET)
 
     @classmethod
     def resolve(cls, name: str | Path, **options: Any) -> "ModelSpec":
@@ -54,6 +62,7 @@ class ModelSpec:
         spec = cls.describe(name, **options)
         if spec.unavailable:
             raise Unavailable(spec.unavailable)
+        require_device(spec.device)
         return spec
 
     @classmethod
@@ -67,6 +76,8 @@ class ModelSpec:
         quantize: Literal["4bit"] | None = None,
         device_map: DeviceMap | None = None,
         thinking: bool = False,
+        shortcuts: bool = True,
+        cuda_graphs: bool = True,
     ) -> "ModelSpec":
         name = expand_home(name)
         device = choose_device(device)
@@ -74,18 +85,29 @@ class ModelSpec:
         spec = cls(
             name, "", choose_dtype(dtype, device), device, 0, 0, quantize, device_map, thinking, folder
         )
+        spec = replace(spec, shortcuts=shortcuts, cuda_graphs=cuda_graphs)
         try:
             spec = replace(spec, revision=resolve_revision(name, revision))
         except Unavailable as error:
             if name not in SHAPES:
                 raise
             spec = replace(spec, unavailable=str(error))
-        config = spec.config().get_text_config()
-        return replace(spec, layers=config.num_hidden_layers, width=config.hidden_size)
+        config = text_config(spec.config())
+        spec = replace(spec, layers=config.num_hidden_layers, width=config.hidden_size)
+        return (
+            spec if spec.unavailable else replace(spec, corrections=_corrections(spec.source, spec.revision))
+        )
 
     @property
     def source(self) -> str:
         return str(self.folder or self.name)
+
+    @property
+    def plain_reason(self) -> str | None:
+        """Why the model will take the plain path, as far as is known without its weights."""
+        if not self.shortcuts:
+            return "shortcuts are turned off"
+        return "it is quantised" if self.quantize else why_not_fast(self.config())
 
     def check_layer(self, layer: int) -> None:
         check_layer(layer, self.layers, self.name)
@@ -103,14 +125,16 @@ class ModelSpec:
         """A newly loaded model, and its tokenizer."""
         if self.unavailable:
             raise Unavailable(self.unavailable)
+        require_device(self.device)
         placement = self.device_map or self.device
         return load_checkpoint(self.source, self.revision, self.dtype, placement, self.quantize)
 
     @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last model alive is the point
     def load(self) -> LanguageModel:
-        """This process's one loaded model, which asking for another replaces."""
+        """This process's one loaded model, past the short check. Asking for another replaces it."""
         ModelSpec.release()  # before loading, so that two models need not fit together
-        return LanguageModel(*self.checkpoint(), thinking=self.thinking)
+        options = {"thinking": self.thinking, "shortcuts": self.shortcuts, "cuda_graphs": self.cuda_graphs}
+        return vetted(LanguageModel(*self.checkpoint(), **options))
 
     @staticmethod
     def release() -> None:
@@ -122,6 +146,15 @@ class ModelSpec:
             torch.accelerator.empty_cache()
 
 
+@functools.cache
+def _corrections(source: str, revision: str) -> tuple[str, ...]:
+    try:
+        tokenizer = load_tokenizer(source, revision)
+    except UserError:  # said again by whatever needs the tokenizer
+        return ()
+    return corrections(read_config(source, revision), tokenizer, read_stop_tokens(source, revision))
+
+
 @dataclass(frozen=True)
 class LoadedSpec(ModelSpec):
     """A model that the user holds. It may differ from any checkpoint, so it is known by its weights."""
@@ -131,17 +164,26 @@ class LoadedSpec(ModelSpec):
     @classmethod
     def of(cls, lm: LanguageModel) -> "LoadedSpec":
         model, tokenizer = lm.model, lm.tokenizer
-        if any(map(has_foreign_hooks, model.modules())) or any(p.is_meta for p in model.parameters()):
+        altered = (
+            has_foreign_hooks(module) or ("forward" in vars(module) and not hasattr(module, "_hf_hook"))
+            for module in model.modules()
+        )
+        if any(altered) or any(weight.is_meta for weight in model.parameters()):
             raise UserError(
-                "This model has forward hooks or offloaded weights, so stored results could not be told "
-                "from another model's. Remove the hooks, or name the checkpoint in the study."
+                "This model has forward hooks, a replaced `forward` or offloaded weights, so its stored "
+                "results could not be told from another's. Remove them, or name the checkpoint in the study."
             )
         weights = {name: fingerprint(tensor) for name, tensor in model.state_dict().items()}
         settings = model.config.to_json_string(), sorted(lm.stop_tokens), lm.shortcuts
         revision = fingerprint((weights, settings, tokenizer.get_vocab(), tokenizer.chat_template))
+        if switched := switches(model):
+            revision = fingerprint((revision, switched))
         dtype = str(model.dtype).removeprefix("torch.")
-        name = model.name_or_path or type(model).__name__
-        return cls(name, revision, dtype, str(model.device), lm.layers, lm.width, thinking=lm.thinking, lm=lm)
+        spec = cls(
+            lm.name, revision, dtype, str(model.device), lm.layers, lm.width, thinking=lm.thinking, lm=lm
+        )
+        corrected = corrections(model.config, tokenizer, lm.stop_tokens)
+        return replace(spec, cuda_graphs=lm.cuda_graphs, corrections=corrected)
 
     def config(self) -> Any:
         return self.lm.model.config
@@ -150,4 +192,12 @@ class LoadedSpec(ModelSpec):
         return self.lm.tokenizer
 
     def load(self) -> LanguageModel:  # type: ignore[override]
-        return self.lm
+        return self._vetted
+
+    @functools.cached_property
+    def _vetted(self) -> LanguageModel:
+        lm = self.lm
+        if not (self.shortcuts and self.cuda_graphs):
+            lm = copy.copy(lm)  # the user's stays as it was
+            lm.shortcuts, lm.cuda_graphs = lm.shortcuts and self.shortcuts, self.cuda_graphs
+        return vetted(lm)

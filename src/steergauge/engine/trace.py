@@ -1,6 +1,6 @@
 """One pass over a batch: the edits to make on the way, and what to keep."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -22,6 +22,8 @@ class Trace:
         self._keep = set(keep)
         self._stop = None if to_logits else max(keep)
         self._edited = set().union(*(row.edited_layers for row in rows))
+        self.layers = self._edited | self._keep
+        """Those that are edited or kept."""
         self._kept: dict[int, tuple[Tensor, np.ndarray]] = {}
         self._injected: list[tuple[Tensor, np.ndarray]] = []
 
@@ -35,9 +37,6 @@ class Trace:
         if layer == self._stop:
             raise Finished
         return hidden
-
-    def looks_at(self, layer: int) -> bool:
-        return layer in self._edited or layer in self._keep
 
     def tokens(self, layer: int, row: int) -> Tensor:
         """(tokens, width) in float32: a row's activations after any edit."""
@@ -59,7 +58,7 @@ class Trace:
 class StepEditor:
     """The edits that apply at every decoding step, planned once for a fixed set of rows."""
 
-    def __init__(self, rows: Sequence[Row], active: np.ndarray, devices: Sequence[torch.device]) -> None:
+    def __init__(self, rows: Sequence[Row], active: np.ndarray, devices: Mapping[int, torch.device]) -> None:
         layout = Layout.decoding(active)
         layers = sorted(set().union(*(row.edited_layers for row in rows)))
         self.steps: dict[int, list[Step]] = {
@@ -95,6 +94,9 @@ class Decoder(Protocol):
 
 class Backend(Protocol):
     """A way to run the model. All ways give the same results, up to rounding."""
+
+    def group(self, row: Row, new_tokens: int) -> int:
+        """Only rows of one group may share a batch. `new_tokens` is 0 for a pass that only reads."""
 
     def read(self, trace: Trace, wanted: np.ndarray) -> tuple[Tensor, np.ndarray]:
         """Run a pass. `wanted` is (n, 2), a row and a position; returns logits and each one's line."""

@@ -13,6 +13,7 @@ from unittest.mock import patch
 
 import torch
 
+from steergauge.engine import incidents
 from steergauge.engine.hardware import describe_hardware
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError, missing_extra
@@ -41,8 +42,10 @@ class Worker:
     def describe(self, device: str) -> tuple[dict[str, str], dict[str, str | int]]:
         return _versions(), describe_hardware(device)
 
-    def run(self, key: str, packed: bytes, parcels: list[Parcel]) -> tuple[str, Result]:
-        return key, self._receiver.unpack(packed, parcels).run()
+    def run(self, key: str, packed: bytes, parcels: list[Parcel]) -> tuple[str, Result, list[str]]:
+        met: list[str] = []
+        with incidents.listening(met.append):
+            return key, self._receiver.unpack(packed, parcels).run(), met
 
     def close(self) -> None:
         self._scratch.cleanup()
@@ -80,9 +83,13 @@ class RayWorkers:
         ModelSpec.release()  # this process may have loaded one to train an SAE, on a worker's GPU
         pool = self._ray.util.ActorPool(self.actors)
         with self._explained():
-            yield from pool.map_unordered(
+            finished = pool.map_unordered(
                 lambda actor, key: actor.run.remote(key, *self._sender.pack(units[key])), list(units)
             )
+            for key, result, met in finished:
+                for incident in met:
+                    incidents.report(incident)
+                yield key, result
 
     def close(self) -> None:
         self._ray.wait(

@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 import pandas as pd
 
+from steergauge.data.chats import Prompt
 from steergauge.engine.edits import Edit
 from steergauge.executors.runner import Runner
 from steergauge.executors.unit import Unit
@@ -47,7 +48,7 @@ class EditAtStrength:
 class Draw:
     """One condition's rows: each prompt, `samples` times."""
 
-    prompts: tuple[str, ...]
+    prompts: tuple[Prompt, ...]
     samples: int
     stream: str
     """Names the random numbers. Every method and α on a split has the same, which pairs their outputs."""
@@ -55,7 +56,7 @@ class Draw:
     window: tuple[int, int] | None = field(default=None, metadata=KEYED_IF_SET)
     """The start and end of the samples to generate now, in a race. They are as they would be among all."""
 
-    def rows(self) -> list[tuple[str, int]]:
+    def rows(self) -> list[tuple[Prompt, int]]:
         """Each row's prompt, and its number among all the condition's rows."""
         samples = range(*self.window or (self.samples,))
         return [(text, index * self.samples + s) for index, text in enumerate(self.prompts) for s in samples]

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 import pandas as pd
 import torch
 
+from steergauge.data.chats import Prompt
 from steergauge.data.utility import Item
 from steergauge.engine.spec import ModelSpec
 from steergauge.executors.unit import Unit
@@ -18,7 +19,7 @@ Row = TypeVar("Row", str, Item, "Transcript")
 class Transcript:
     """A prompt and its unsteered reply: the text on which every edit is measured."""
 
-    prompt: str
+    prompt: Prompt
     reply: tuple[int, ...]
 
 

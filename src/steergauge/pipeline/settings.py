@@ -1,10 +1,11 @@
 """What all kinds of study have in common: a model and a plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr
 
+from steergauge.data.chats import Prompt, as_prompt
 from steergauge.data.settings import Settings
 
 if TYPE_CHECKING:
@@ -24,6 +25,11 @@ class StudySettings(Settings):
     """Spreads the model over the GPUs that a process can see."""
     thinking: bool = False
     """Lets a model that can think do so. Only its answer is judged."""
+    shortcuts: bool = True
+    """Without them, the model takes the plain path."""
+    cuda_graphs: bool = True
+    system: str | None = None
+    """The system prompt of every prompt that has none of its own."""
     max_new_tokens: int = Field(default=128, ge=1, strict=True)
 
     _loaded: "ModelSpec | None" = PrivateAttr(default=None)
@@ -31,8 +37,13 @@ class StudySettings(Settings):
     def on(self, model: "ModelSpec") -> Self:
         """This study, on a model that is loaded already."""
         study = self.model_copy(update={"model": model.name, "thinking": model.thinking})
-        study._loaded = model
+        graphs = self.cuda_graphs and model.cuda_graphs
+        study._loaded = replace(model, shortcuts=self.shortcuts, cuda_graphs=graphs)
         return study
+
+    def chat(self, prompt: Prompt) -> Prompt:
+        """A prompt as the model is given it."""
+        return as_prompt(prompt, self.system)
 
     def grown_from(self, before: "StudySettings") -> Self:
         """This study as a top-up of one that has finished in its folder, so that it reuses the work."""
@@ -42,7 +53,7 @@ class StudySettings(Settings):
         from steergauge.engine.spec import ModelSpec
 
         options = self.model_dump(
-            include=set(StudySettings.model_fields) - {"kind", "model", "max_new_tokens"}
+            include=set(StudySettings.model_fields) - {"kind", "model", "system", "max_new_tokens"}
         )
         return self._loaded or ModelSpec.describe(self.model, **options)
 

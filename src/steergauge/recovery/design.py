@@ -6,6 +6,7 @@ from itertools import product
 from random import Random
 from typing import Any, Self
 
+from steergauge.data.chats import Prompt
 from steergauge.data.concepts import Concept, Split, load_concept
 from steergauge.data.prompt_pool import prompt_pool
 from steergauge.engine.spec import ModelSpec
@@ -38,8 +39,8 @@ class Cell:
 class Design:
     study: Study
     model: ModelSpec
-    validation_prompts: Sequence[str]
-    test_prompts: Sequence[str]
+    validation_prompts: Sequence[Prompt]
+    test_prompts: Sequence[Prompt]
     layers: tuple[int, ...]
     concepts: Mapping[str, Concept]
     methods: Mapping[str, Method]
@@ -62,7 +63,8 @@ class Design:
         methods = find_methods(study, model, layers)
         study = with_reported_names(study, concepts, methods, load_concept)
         judges = {name: rating_judge(study.judge, concept) for name, concept in concepts.items()}
-        design = cls(study, model, *_prompts(study), (), concepts, methods, judges, {})
+        validation, test = (list(map(study.chat, prompts)) for prompts in _prompts(study))
+        design = cls(study, model, validation, test, (), concepts, methods, judges, {})
         if not design.cells():
             raise UserError("only_on or only_for leaves no method on any of the study's concepts. Widen it.")
         return design.at(layers)
@@ -120,7 +122,7 @@ class Design:
         # Consecutive, because consecutive seeds never repeat a split while there are others left.
         return self.concepts[concept].split(kind, self.study.seed + index)
 
-    def prompts(self, phase: str) -> Sequence[str]:
+    def prompts(self, phase: str) -> Sequence[Prompt]:
         return self.validation_prompts if phase == "validation" else self.test_prompts
 
     def searches(self, concept: str) -> bool:
@@ -154,7 +156,7 @@ class Design:
         return self.study.per_concept.get(concept, ConceptSettings())
 
 
-def _prompts(study: Study) -> tuple[list[str], list[str]]:
+def _prompts(study: Study) -> tuple[Sequence[Prompt], Sequence[Prompt]]:
     """The two are drawn from opposite ends of one shuffle, so that either can grow and keep what it had."""
     validation, test = study.validation, study.test
     if validation.listed and test.listed:

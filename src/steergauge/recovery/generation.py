@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from steergauge.data.chats import reworded
 from steergauge.engine.edits import Add, Edit, Interpolate
 from steergauge.executors.runner import Runner
 from steergauge.geometry import Geometry
@@ -62,7 +63,7 @@ class Request:
         how, asked = design.methods[cell.method].steering, design.prompts(condition.phase)
         texts = [asked[number] for number in prompts]
         if how == "prompt":
-            texts = list(map(design.concepts[cell.concept].request, texts))
+            texts = [reworded(text, design.concepts[cell.concept].request) for text in texts]
         sampler = None
         if steering is not None:
             fitted = steering.fitted
@@ -125,7 +126,7 @@ def _rows(design: Design, requests: Sequence[Request]) -> pd.DataFrame:
     """They hold the prompt without the baseline's request, so every method is judged on the same one."""
     asked = design.prompts(requests[0].condition.phase)
     rows = [
-        (name, number, sample, asked[number])
+        (name, number, sample, str(asked[number]))
         for request, name in ((request, request.condition.id) for request in requests)
         for number in request.prompts
         for sample in request.samples

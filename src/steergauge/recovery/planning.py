@@ -1,5 +1,6 @@
 """Check a study and count its work, without loading weights."""
 
+from steergauge.data.chats import reworded
 from steergauge.engine.prompts import Prompter
 from steergauge.errors import UserError
 from steergauge.judges.catalog import calls_per_output, unavailable
@@ -108,7 +109,7 @@ def _check_prompts(design: Design) -> None:
     prompter = Prompter(model.tokenizer(), model.config().get_text_config(), True, model.thinking)
     asked = [*design.validation_prompts, *design.test_prompts]
     if "prompting" in design.methods:
-        asked += [concept.request(p) for concept in design.concepts.values() for p in design.test_prompts]
+        asked += [reworded(p, c.request) for c in design.concepts.values() for p in design.test_prompts]
     prompter.rows(asked, None, room=study.max_new_tokens)
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from steergauge.data.chats import Prompt, PromptSetting
 from steergauge.data.concepts.prompts import TEST_PROMPTS, VALIDATION_PROMPTS
 from steergauge.data.settings import Settings
 from steergauge.engine.vectors import VectorSettings
@@ -23,7 +24,9 @@ MAX_SPLITS = 100
 MAX_OUTPUTS = 100_000
 """Of one condition, which is generated and judged as one piece."""
 _OUTPUTS = 150
-_DECODING = {"model", "revision", "dtype", "device", "seed", "temperature", "max_new_tokens", "batch_size"}
+_DECODING = {
+    "model", "revision", "dtype", "device", "system", "seed", "temperature", "max_new_tokens", "batch_size",
+}  # fmt: skip
 """A run that differs in any of these has no output that can be reused."""
 
 
@@ -51,7 +54,6 @@ Layers = Annotated[
     Discriminator(lambda value: "auto" if isinstance(value, str) else "numbers"),
 ]
 Alpha = Annotated[float, Field(gt=0, le=1)]
-Prompt = Annotated[str, Field(pattern=r"\S")]
 
 
 Alphas = Annotated[
@@ -59,7 +61,7 @@ Alphas = Annotated[
     Discriminator(lambda value: "auto" if isinstance(value, str) and value.isalpha() else "numbers"),
 ]
 PromptChoice = Annotated[
-    Annotated[Count, Tag("number")] | Annotated[Several[Prompt], Tag("list")],
+    Annotated[Count, Tag("number")] | Annotated[Several[PromptSetting], Tag("list")],
     Discriminator(lambda value: "number" if isinstance(value, int | float) else "list"),
 ]
 
@@ -77,7 +79,7 @@ class Prompts(Settings):
         return self.prompts if isinstance(self.prompts, int) else len(self.prompts)
 
     @property
-    def listed(self) -> list[str]:
+    def listed(self) -> list[Prompt]:
         return [] if isinstance(self.prompts, int) else self.prompts
 
     @property
@@ -235,7 +237,8 @@ class Study(StudySettings):
 
     @model_validator(mode="after")
     def _keep_test_prompts_apart(self) -> Self:
-        if shared := [prompt for prompt in self.test.listed if prompt in self.validation.listed]:
+        tuned_on = set(map(self.chat, self.validation.listed))
+        if shared := [str(prompt) for prompt in self.test.listed if self.chat(prompt) in tuned_on]:
             raise UserError(
                 f"{shared[0]!r} is in both validation.prompts and test.prompts, so the test would "
                 "reward tuning. Remove it from one."

@@ -9,6 +9,7 @@ from steergauge.engine.known import is_gated
 from steergauge.engine.memory import row_bytes, weight_bytes
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
+from steergauge.judges.local import LocalModel
 from steergauge.pipeline.settings import Plan, StudySettings
 from steergauge.report.terminal import render_text
 from steergauge.store.folder import RunFolder
@@ -28,6 +29,7 @@ def outline(study: StudySettings, plan: Plan) -> Iterator[str]:
     if gated:
         yield f"gated        {', '.join(gated)} (accept each licence on the hub, and set HF_TOKEN)"
     yield from plan.notes
+    yield from _slow_paths(plan)
     yield from (f"Cannot run yet: {reason}" for reason in (model.unavailable, *plan.unavailable) if reason)
 
 
@@ -38,6 +40,18 @@ def expected_widths(study: StudySettings, pilot: Path) -> str:
             f"{pilot} holds a {kind} study, and this is a {study.kind} one. Name another --pilot."
         )
     return render_text(KINDS[study.kind].forecast(study, folder))
+
+
+def _slow_paths(plan: Plan) -> Iterator[str]:
+    if reason := plan.model.plain_reason:
+        yield f"The model takes the slower plain path, because {reason}."
+    respondents = (getattr(judge, "model", None) for judge, _ in plan.judged)
+    for model in dict.fromkeys(each.model for each in respondents if isinstance(each, LocalModel)):
+        if reason := model.plain_reason:
+            yield (
+                f"The judge {model.name} takes the plain path, because {reason}, so it reads its rubric "
+                "in every call. A server that caches prefixes, such as vLLM, is far faster: give its `url`."
+            )
 
 
 def _memory(model: ModelSpec, new_tokens: int) -> str:

@@ -1,13 +1,15 @@
 """A few outputs steered from a file, beside unsteered ones."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from steergauge.data.chats import Prompt, question_of
 from steergauge.engine.edits import Edit
 from steergauge.engine.generation import Generation
 from steergauge.engine.spec import ModelSpec
@@ -67,28 +69,32 @@ class SavedGeometry:
 
 def preview(
     model: ModelSpec,
-    edits: Sequence[Edit],
-    prompts: Sequence[str],
+    edits: Mapping[float | None, Sequence[Edit]],
+    prompts: Sequence[Prompt],
     tokens: int,
     temperature: float,
     seed: int,
 ) -> str:
-    """For each prompt, the unsteered output and one for each edit."""
-    each: list[Edit | None] = [None, *edits]
+    """For each prompt, the unsteered output and one for each edit. `edits` has some for each strength."""
+    each: list[Edit | None] = [None, *(edit for samples in edits.values() for edit in samples)]
+    numbers = [1, *(number for samples in edits.values() for number in range(1, len(samples) + 1))]
     outputs = model.load().generate(
         [prompt for prompt in prompts for _ in each],
         each * len(prompts),
-        # The first steered output has the unsteered one's random numbers, so only the edit parts them.
-        keys=[(prompt, max(row, 1)) for prompt in prompts for row in range(len(each))],
+        # Each strength's first output has the unsteered one's random numbers, so only the edit parts them.
+        keys=[(prompt, number) for prompt in prompts for number in numbers],
         max_new_tokens=tokens,
         temperature=temperature,
         seed=seed,
     )
-    blocks = []
-    for index, prompt in enumerate(prompts):
-        unsteered, *steered = outputs[index * len(each) : (index + 1) * len(each)]
-        lines = [_line(f"steered {output.perturbation:.2f}", output) for output in steered]
-        blocks.append("\n".join([prompt, _line("unsteered", unsteered), *lines]))
+    blocks, remaining = [], iter(outputs)
+    for prompt in prompts:
+        lines = [question_of(prompt), _line("unsteered", next(remaining))]
+        for strength, samples in edits.items():
+            lines += [f"  at strength {strength:g}:"] if len(edits) > 1 else []
+            steered = islice(remaining, len(samples))
+            lines += [_line(f"steered {output.perturbation:.2f}", output) for output in steered]
+        blocks.append("\n".join(lines))
     return "\n\n".join(blocks)
 
 

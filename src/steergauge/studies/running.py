@@ -4,8 +4,9 @@ import logging
 import platform
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,7 @@ _PACKAGES = {
 }  # fmt: skip
 _MODEL_FACTS = (
     "name", "revision", "dtype", "device", "layers", "width", "quantize", "device_map", "thinking",
+    "shortcuts", "cuda_graphs",
 )  # fmt: skip
 
 
@@ -71,12 +73,45 @@ def run_study(
     plan = plan_study(study)
     if reasons := [reason for reason in (plan.model.unavailable, *plan.unavailable) if reason]:
         raise Unavailable("\n".join(reasons))
+    _announce(study, plan)
     folder = RunFolder(out)
     _refuse_folder(folder, study)
     with _workers(plan, workers, ray_address) as (pool, facts), _writing(folder):
         finished = _run_in(folder, study, _manifest(study, plan) | facts, pool)
     logger.info("The page is %s", folder.path / "report.html")
     return finished
+
+
+def _announce(study: StudySettings, plan: Plan) -> None:
+    """Say where the study will run, and refuse now if it, or a judge, names a device that is not here."""
+    from steergauge.engine.hardware import choose_device, require_device, unused_gpu
+
+    for device in (plan.model.device, *_devices(study.model_dump())):
+        require_device(choose_device(device))
+    logger.info("Running %s on %s, in %s.", plan.model.name, plan.model.device, plan.model.dtype)
+    if study.device == "auto" and (warning := unused_gpu(plan.model.device)):
+        logger.warning(warning)
+
+
+def _devices(settings: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and name != "request":  # a server's arguments are its own
+            yield from _devices(value)
+        elif name == "device" and isinstance(value, str):
+            yield value
+
+
+def _recording(folder: RunFolder) -> AbstractContextManager[None]:
+    """Say once, and keep in the manifest, what the engine does otherwise than planned."""
+    from steergauge.engine.incidents import listening
+
+    @cache
+    def record(incident: str) -> None:
+        logger.warning(incident)
+        if incident not in (known := folder.manifest["incidents"]):
+            folder.update_manifest(incidents=[*known, incident])
+
+    return listening(record)
 
 
 def _refuse_folder(folder: RunFolder, study: StudySettings) -> None:
@@ -106,7 +141,9 @@ def _run_in(
 ) -> FinishedRun:
     kind, staging, settings = KINDS[study.kind], Staging(folder), study.model_dump(mode="json")
     runner = Runner(folder.units(), pool)
-    with staging.running(settings, manifest, kind.kept_tables) as staged:
+    # Units that are reused were computed under the incidents of earlier runs.
+    manifest = manifest | {"incidents": staging.last_manifest.get("incidents", [])}
+    with staging.running(settings, manifest, kind.kept_tables) as staged, _recording(staged):
         kind.run(study, staged, runner)
         logger.info("Ran %d units of work, and reused %d.", runner.computed, runner.reused)
         staged.update_manifest(finished=True)
