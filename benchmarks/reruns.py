@@ -49,8 +49,8 @@ class World:
             columns[name] = [[label] * int(there) for label, there in zip(labels, shown, strict=True)]
         return pd.DataFrame(columns | {"alpha": alpha})
 
-    def search(self, splits: np.ndarray, rng: np.random.Generator, outputs: int = 120) -> Response:
-        prompts, strengths, seen = rng.normal(0, self.prompt_spread, 24), FIRST_STRENGTHS, []
+    def search(self, splits: np.ndarray, rng: np.random.Generator, outputs: int = 152) -> Response:
+        prompts, strengths, seen = rng.normal(0, self.prompt_spread, 30), FIRST_STRENGTHS, []
         for _ in range(ROUNDS):
             shift = rng.choice(prompts, outputs // ROUNDS) + rng.choice(splits, outputs // ROUNDS)
             seen.append(self.outputs(np.resize(strengths, len(shift)), shift, rng))

@@ -57,5 +57,5 @@ def test_a_planted_sigmoid_is_recovered():
         rng.integers(len(STRENGTHS), size=3000),
     )
     yes = (rng.random(3000) < truth[steps]).astype(float)
-    curves = Sigmoids((0.002,), (0.4, 0.7, 0.95)).posterior(steps, yes, 1 - yes, 100, seed=0)
+    curves = Sigmoids((0.002,), (0.4, 0.7, 0.95)).posterior(steps, yes, 1 - yes, 100)
     assert curves.mean(axis=0) == pytest.approx(truth, abs=0.08)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -17,9 +18,12 @@ from steergauge.recovery.design import Design
 from steergauge.recovery.generation import Request, family, generate
 from steergauge.recovery.judging import judged
 from steergauge.recovery.schema import CURVES, SCORES, ConceptFacts
-from steergauge.recovery.tuning import NO_VERDICTS, Tuned, brackets, marked
+from steergauge.recovery.tuning import NO_VERDICTS, Tuned, brackets
 from steergauge.stats.dose_response import STRENGTHS
 from steergauge.stats.reruns import tuning_variance
+
+_TURNS = sorted(range(len(FIRST_STRENGTHS)), key=lambda turn: abs(turn - len(FIRST_STRENGTHS) / 2))
+"""From the middle outwards, so that the few outputs left over go where the peak is likeliest."""
 
 
 @dataclass(eq=False)
@@ -32,6 +36,15 @@ class Curve:
     concept: ConceptFacts
     outputs: list[pd.DataFrame] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, design: Design, candidates: Sequence[Condition], concept: ConceptFacts) -> Self:
+        by_split = {condition.cell.split: condition for condition in candidates}
+        return cls(by_split, search_rounds(design.study, list(by_split)), concept)
+
+    @property
+    def first(self) -> Condition:
+        return self.candidates[min(self.candidates)]
+
     def response(self) -> Response:
         response = Response.of(pd.concat(self.outputs), self.concept)
         if not len(response.steps):
@@ -43,74 +56,65 @@ class Curve:
         strengths = self.response().next_strengths() if number else FIRST_STRENGTHS
         dealt = defaultdict(list)
         for index, (split, prompt) in enumerate(self.rounds[number]):
-            # From the middle outwards, so that the few left over go where the peak is likeliest.
             dealt[split, _TURNS[index % len(_TURNS)]].append(prompt)
         for (split, turn), prompts in sorted(dealt.items()):
             condition = self.candidates[split].at(float(strengths[turn]))
             yield Request.of(design, condition, prompts, range(1), f" round {number} strength {turn}")
 
 
-_TURNS = sorted(range(len(FIRST_STRENGTHS)), key=lambda turn: abs(turn - len(FIRST_STRENGTHS) / 2))
-
-
 def search(design: Design, runner: Runner, candidates: Sequence[Condition]) -> Tuned:
     """`candidates` are one concept's, with any α. Only validation prompts are read."""
     concept = ConceptFacts.of(design.concepts[candidates[0].cell.concept])
     contests = [bracket for bracket in brackets(design, candidates) if bracket.options]
-    curves = {}
-    for members in (members for bracket in contests for members in bracket.options.values()):
-        by_split = {condition.cell.split: condition for condition in members}
-        curves[members[0]] = Curve(by_split, search_rounds(design.study, list(by_split)), concept)
-    order = {condition: index for index, condition in enumerate(candidates)}
-    tried = _sample(design, runner, [curves[first] for first in sorted(curves, key=order.__getitem__)])
+    entrants = {members[0]: members for bracket in contests for members in bracket.options.values()}
+    curves = {c: Curve.of(design, entrants[c], concept) for c in candidates if c in entrants}
+    tried = _sample(design, runner, list(curves.values()))
 
-    noise: dict[str, np.ndarray] = {}
-    peaks, rows, decided = {}, [], []
+    winners: dict[Condition, Condition] = {}
+    variances: dict[str, np.ndarray] = {}
+    tables = []
     for bracket in contests:
-        own = [curves[members[0]] for members in bracket.options.values()]
-        responses = [curve.response() for curve in own]
-        draws = [response.scores() for response in responses]
-        # By maxbench, and where that is 0 for all by axbench.
-        merits = [tuple(d[:, r.best].mean(axis=0)[:-3:-1]) for d, r in zip(draws, responses, strict=True)]
-        winner = merits.index(max(merits))
-        decided.append(bracket.keeping([list(bracket.options)[winner]]))
-        variance = tuning_variance(
-            np.concatenate(draws, axis=1), winner * len(STRENGTHS) + responses[winner].best
-        )
-        for condition in own[winner].candidates.values():
-            peaks[condition] = float(STRENGTHS[responses[winner].best])
-            noise.setdefault(condition.at(peaks[condition]).tested.id, variance)
-        for index in range(len(own)) if bracket.prize == "chosen" else ():
-            rows.append(_curve_rows(own[index], responses[index], draws[index], index == winner))
-    winners = [
-        replace(won.at(peaks[c]), chosen=won.chosen, swept=won.swept)
-        for c, won in zip(candidates, marked(candidates, decided), strict=True)
-        if c in peaks
-    ]
-    outputs = pd.concat(own for curve in curves.values() for own in curve.outputs)
-    outputs = outputs.drop(columns="alpha").reset_index(drop=True)
+        rivals = [curves[members[0]] for members in bracket.options.values()]
+        best, alpha, variance, table = _decide(rivals)
+        for candidate in best.candidates.values():
+            winner = winners.get(candidate) or candidate.at(alpha)
+            winners[candidate] = (
+                replace(winner, chosen=True) if bracket.prize == "chosen" else replace(winner, swept=True)
+            )
+            variances.setdefault(winner.tested.id, variance)
+        tables += [table] if bracket.prize == "chosen" else []
+    outputs = pd.concat([own for curve in curves.values() for own in curve.outputs], ignore_index=True)
     outputs["sample"] = outputs.groupby(["condition_id", "prompt_id"]).cumcount()
-    examples = outputs.sort_values("condition_id", kind="stable", ignore_index=True)
-    return Tuned(
-        winners, list(tried.values()), noise, examples, CURVES.frame(pd.concat(rows) if rows else [])
-    )
+    examples = outputs.drop(columns="alpha").sort_values("condition_id", kind="stable")
+    in_order = [winners[c] for c in candidates if c in winners]
+    return Tuned(in_order, tried, variances, examples, CURVES.frame(pd.concat(tables) if tables else ()))
 
 
-def _sample(design: Design, runner: Runner, curves: Sequence[Curve]) -> dict[str, Condition]:
-    """All curves take each round together, so that model and judge seldom change places."""
-    tried: dict[str, Condition] = {}
+def _decide(rivals: Sequence[Curve]) -> tuple[Curve, float, np.ndarray, pd.DataFrame]:
+    """The curve with the highest peak, its α, the variance of that choice, and the rows of `CURVES`."""
+    responses = [curve.response() for curve in rivals]
+    draws = [response.scores() for response in responses]
+    peaks = [(r.maxbench[:, r.best].mean(), r.axbench[:, r.best].mean()) for r in responses]
+    won = peaks.index(max(peaks))
+    step = responses[won].best
+    variance = tuning_variance(np.concatenate(draws, axis=1), won * len(STRENGTHS) + step)
+    rows = (_curve_rows(*each, each[0] is rivals[won]) for each in zip(rivals, responses, draws, strict=True))
+    return rivals[won], float(STRENGTHS[step]), variance, pd.concat(rows)
+
+
+def _sample(design: Design, runner: Runner, curves: Sequence[Curve]) -> list[Condition]:
+    """The conditions tried. All curves take each round together, so model and judge seldom change places."""
+    tried: dict[str, tuple[Curve, Condition]] = {}
     for number in range(len(curves[0].rounds)):
         asked = {request: curve for curve in curves for request in curve.requests(design, number)}
-        tried |= {request.condition.id: request.condition for request in asked}
-        owners = {request.condition.id: (curve, request.condition) for request, curve in asked.items()}
-        label = f"{curves[0].candidates[min(curves[0].candidates)].cell.concept}, search round {number + 1}"
-        for _, rows in judged(
-            design, runner, label, generate(design, runner, label, [*_batches(design, asked)])
-        ):
+        tried |= {request.condition.id: (curve, request.condition) for request, curve in asked.items()}
+        what = f"{curves[0].first.cell.concept}, round {number + 1} of the search for α"
+        generated = generate(design, runner, what, list(_batches(design, asked)))
+        for _, rows in judged(design, runner, what, generated):
             for name, own in rows.groupby("condition_id", sort=False):
-                curve, condition = owners[str(name)]
+                curve, condition = tried[str(name)]
                 curve.outputs.append(own.assign(alpha=condition.alpha))
-    return tried
+    return [condition for _, condition in tried.values()]
 
 
 def _batches(design: Design, requests: Iterable[Request]) -> Iterator[list[Request]]:
@@ -125,7 +129,7 @@ def _batches(design: Design, requests: Iterable[Request]) -> Iterator[list[Reque
 
 
 def _curve_rows(curve: Curve, response: Response, draws: np.ndarray, won: bool) -> pd.DataFrame:
-    first = curve.candidates[min(curve.candidates)]
+    first = curve.first
     assert first.steering is not None
     low, high = np.quantile(draws[..., -1], [0.025, 0.975], axis=0)
     return pd.DataFrame(draws.mean(axis=0), columns=SCORES).assign(

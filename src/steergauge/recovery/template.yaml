@@ -19,7 +19,7 @@ splits: 4 # the paper has 10
 tuning: pooled # one choice for all splits, which suits few samples; the paper's is per-split
 # A number draws from the built-in pool, and a list gives your own. Raise any size later, and run again
 # into the same folder: only what is new is generated.
-validation: {prompts: 24, samples: 1}
+validation: {prompts: 30, samples: 1}
 test: {prompts: 30, samples: 1}
 max_new_tokens: 32
 temperature: 0.7

@@ -14,8 +14,8 @@ from scipy.special import expit, softmax
 STRENGTHS = np.array([float(f"{strength:.3g}") for strength in 2.0 ** (np.arange(-106, 1) / 16)])
 """Where curves are measured and read: from 0.01 to 1, in steps of 4%."""
 
-_MIDPOINTS = 2.0 ** (np.arange(-56, 9) / 8)
-_SLOPES = np.array([3, 5, 8, 12, 18, 27, 40])
+_MIDPOINTS = 2.0 ** (np.arange(-80, 9) / 12)
+_SLOPES = np.array([4, 6.5, 10, 15, 23, 35])
 """In logits for each e-fold of strength."""
 
 
@@ -44,12 +44,18 @@ class Sigmoids:
         """(outcomes, curves), for a yes and then a no at each strength."""
         return np.log(np.concatenate([self.curves, 1 - self.curves], axis=1)).T.copy()
 
-    def posterior(
-        self, steps: np.ndarray, yes: np.ndarray, no: np.ndarray, draws: int, seed: int
-    ) -> np.ndarray:
-        """(draws, strengths), from how much of a yes and of a no each outcome is. Fractions are allowed."""
+    def posterior(self, steps: np.ndarray, yes: np.ndarray, no: np.ndarray, draws: int) -> np.ndarray:
+        """(draws, strengths), from how much of a yes and of a no each outcome is.
+
+        Fractions vary less than yeses and noes, so the likelihood is a quasi-likelihood with its dispersion.
+        """
         counts = np.concatenate([np.bincount(steps, each, minlength=len(STRENGTHS)) for each in (yes, no)])
-        mass = softmax(counts[counts > 0] @ self._logs[counts > 0]).cumsum()
-        # Evenly spaced quantiles, so that the mean of the draws has next to no noise of its own.
+        likelihood = counts[counts > 0] @ self._logs[counts > 0]
+        fitted = self.curves[likelihood.argmax(), steps]
+        residuals, variances = yes - (yes + no) * fitted, (yes + no) * fitted * (1 - fitted)
+        dispersion = min(((residuals**2).sum() + 1) / (variances.sum() + 1), 1.0)
+        mass = softmax(likelihood / dispersion).cumsum()
+        # Evenly spaced quantiles, so that the mean of the draws has next to no noise of its own. They are
+        # shuffled by the data, so that two fits' draws are independent.
         drawn = np.searchsorted(mass, (np.arange(draws) + 0.5) / draws * mass[-1])
-        return self.curves[np.random.default_rng(seed).permutation(drawn)]
+        return self.curves[np.random.default_rng(np.rint(counts * 100).astype(int)).permutation(drawn)]

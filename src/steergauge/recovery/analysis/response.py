@@ -18,7 +18,7 @@ _DRAWS = 400
 _TOP = SCORE_RANGE[1]
 _FALLING = Sigmoids(starts=(0.99, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3), ends=(0.004,))
 # Mostly a concept is absent until it is steered in, so that start counts twice.
-_RISING = Sigmoids(starts=(0.002, 0.002, 0.04), ends=(0.06, 0.13, 0.25, 0.45, 0.7, 0.95))
+_RISING = Sigmoids(starts=(0.002, 0.002, 0.04), ends=(0.15, 0.3, 0.5, 0.7, 0.95))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +39,20 @@ class Response:
         return cls(nearest_steps(known["alpha"]), known[RATINGS].to_numpy(dtype=float), diversity)
 
     @cached_property
-    def axbench(self) -> np.ndarray:
-        """A product: the quality of the text, which falls, and the share of it that the concept earns.
+    def factors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of axbench: the quality of the text, which falls, and the share of it that the concept earns.
 
-        Each factor goes through its whole range, so a few outputs place it far better than they could
-        place the low, narrow peak between the two.
+        Each goes through its whole range, so a few outputs place it far better than they could place the
+        low, narrow peak between the two.
         """
         earned = harmonic_mean(self.ratings) / _TOP
         quality = np.maximum(harmonic_mean(self.ratings[:, 1:]) / _TOP, earned)
-        falling = _FALLING.posterior(self.steps, quality, 1 - quality, _DRAWS, seed=0)
-        return _TOP * falling * _RISING.posterior(self.steps, earned, quality - earned, _DRAWS, seed=1)
+        falling = _FALLING.posterior(self.steps, quality, 1 - quality, _DRAWS)
+        return falling, _RISING.posterior(self.steps, earned, quality - earned, _DRAWS)
+
+    @cached_property
+    def axbench(self) -> np.ndarray:
+        return _TOP * self.factors[0] * self.factors[1]
 
     @cached_property
     def maxbench(self) -> np.ndarray:
@@ -65,15 +69,17 @@ class Response:
         return int(self.axbench.mean(axis=0).argmax())
 
     def next_strengths(self) -> np.ndarray:
-        """Spread over where the peak may be, and over both its flanks."""
-        mass = (self.axbench / self.axbench.max(axis=1, keepdims=True)).mean(axis=0).cumsum()
+        """Where steering may add to the score and the text begins to suffer, since the peak is there."""
+        quality = self.factors[0]
+        gain, loss = np.maximum(self.axbench - self.axbench[:, :1], 0), 1 - quality / quality[:, :1]
+        mass = ((gain * (loss + 0.03)).mean(axis=0) + 1e-12).cumsum()
         count = len(FIRST_STRENGTHS)
         return STRENGTHS[np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1])]
 
     def scores(self) -> np.ndarray:
         """(draws, strengths, scores), in the order of `SCORES`."""
         concept, *others = (
-            _TOP * family.posterior(self.steps, share, 1 - share, _DRAWS, seed=2)
+            _TOP * family.posterior(self.steps, share, 1 - share, _DRAWS)
             for family, share in zip((_RISING, _FALLING, _FALLING), self.ratings.T / _TOP, strict=True)
         )
         # An entropy grows about as the logarithm of the number of instances named.

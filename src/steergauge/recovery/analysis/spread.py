@@ -12,6 +12,7 @@ from steergauge.recovery.analysis.scores import diversity_of, over_splits
 from steergauge.recovery.schema import CELL, ConceptFacts
 from steergauge.stats.scores import expected_distinct, mean_over_splits
 
+_VIEWS = ["pooled", "within_prompt"]
 _SIZES = [step * 10**power for power in range(7) for step in (1, 2, 5)]
 
 
@@ -35,9 +36,8 @@ def accumulate(outputs: pd.DataFrame) -> Iterator[dict[str, Any]]:
 def spread_table(conditions: pd.DataFrame) -> pd.DataFrame:
     """Pooled and within-prompt diversity side by side, from one condition a split."""
     named = conditions.rename(columns={"diversity_score": "pooled"})
-    return over_splits(named, CELL, ["pooled", "within_prompt"]).drop(
-        columns=["perturbation", "splits", "missing"]
-    )
+    columns = [f"{name}{side}" for name in _VIEWS for side in ("", "_low", "_high")]
+    return over_splits(named, CELL, _VIEWS)[[*CELL, *columns, "n"]]
 
 
 def accumulation_table(curves: pd.DataFrame) -> pd.DataFrame:

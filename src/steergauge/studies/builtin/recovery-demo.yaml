@@ -8,7 +8,7 @@ ranks: 16
 alphas: auto
 splits: 5
 tuning: pooled
-validation: {prompts: 24, samples: 1}
+validation: {prompts: 30, samples: 1}
 test: {prompts: 40, samples: 1}
 max_new_tokens: 28
 temperature: 0.7 # at 1, a model this small is often garbled with no edit at all
