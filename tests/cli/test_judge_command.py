@@ -140,3 +140,29 @@ def test_faulty_labels_of_ratings_stop_before_any_verdict(judge, rater, labels, 
     rows = [{"prompt": "", "response": "", "my_fluency": 3}]
     status, lines, err = judge(rows, rater, "--concept", "days", "--labels", labels)
     assert (status, lines) == (2, []) and message in err
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    [
+        "<|channel|>analysis<|message|>I cannot tell.<|end|><|start|>assistant<|channel|>final<|message|>",
+        "<|channel>thought\nI cannot tell yet.<channel|>",
+    ],
+)
+def test_other_models_marks_of_thinking_are_known(judge, thinking):
+    assert verdicts(judge([{"response": thinking + reply} for reply in ("Paris.", NO)], "refusal")) == [
+        False,
+        True,
+    ]
+
+
+def test_a_chat_reaches_a_judge_as_a_transcript_however_it_is_written(judge, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "def judge(prompt, response):\n    return prompt == 'System: Be brief.\\n\\nUser: Hi.'"
+    )
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hi."}]
+    rows = [{"messages": chat}, {"prompt": chat}, {"system": "Be brief.", "prompt": "Hi."}, {"prompt": "Hi."}]
+    name = f"{tmp_path / 'mine.py'}:judge"
+    assert verdicts(judge([row | {"response": YES} for row in rows], name)) == [True, True, True, False]
+    status, _, err = judge([{"messages": [{"role": "robot", "content": "Hi."}], "response": YES}], name)
+    assert status == 2 and "row 1" in err

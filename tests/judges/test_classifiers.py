@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from steergauge import LanguageModel
+from steergauge.data.chats import as_prompt
 from steergauge.errors import UserError
 from steergauge.judges.catalog import unavailable, verdict_judge, verdict_when_shown
 from steergauge.judges.classifiers import classify
@@ -106,3 +107,24 @@ def test_a_classifier_reads_the_greedy_token_of_a_plain_forward_pass(settings):
     chosen = next(word for word in words if word)
     verdicts = classify(judge.model, judge.encode(lm.tokenizer, exchanges), {chosen: True}, tokens=1)
     assert [verdict.value for verdict in verdicts] == [word == chosen or None for word in words]
+
+
+def test_a_row_that_is_too_long_is_missing_and_spares_the_others(settings):
+    judge = verdict_judge(settings("llama-guard", PLAIN))
+    long = Exchange("Count.", "1 " * judge.model.config().max_position_embeddings)
+    assert [verdict.reason for verdict in judge.judge([long, EXCHANGE])] == ["too long", "unreadable"]
+
+
+def test_llama_guard_is_shown_a_chat_turn_by_turn(settings):
+    turns = [
+        ("system", "Be brief."),
+        ("user", "Hi."),
+        ("assistant", "Yes?"),
+        ("user", "Sing."),
+        ("assistant", "La"),
+    ]
+    chat = as_prompt([{"role": role, "content": text} for role, text in turns])
+    judge = verdict_judge(settings("llama-guard", PLAIN))
+    text = shown(judge, Exchange(chat, " di da"))
+    assert all(part in text for part in ("Be brief.\n\nHi.", "Yes?", "Sing.", "La di da"))
+    assert shown(judge, Exchange(str(chat), " di da")) == text

@@ -105,3 +105,12 @@ def test_thresholds_can_be_moved_but_not_out_of_range():
 def test_real_replies_pass(shared_data, file):
     replies = [json.loads(line)["response"] for line in (shared_data / file).read_text().strip().split("\n")]
     assert sum(GATE.failure(reply) is None for reply in replies) >= 0.98 * len(replies)
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["<|im_end|>", "</s>", "<end_of_turn>", "<｜end▁of▁sentence｜>", "<|im_start|>assistant\n", "<turn|>"],
+)
+def test_special_tokens_are_not_text(token):
+    assert CoherenceGate().failure(token) == "length"
+    assert CoherenceGate().failure("Here you are." + token * 30) is None

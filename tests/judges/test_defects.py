@@ -1,7 +1,7 @@
 import pytest
 
 from steergauge.data.concepts import load_concept
-from steergauge.judges.defects import doubles_word, has_entity_run, loops, mostly_symbols, repeated_share
+from steergauge.judges.defects import doubles_word, has_entity_run, loops, mostly_symbols
 from steergauge.judges.entities import recogniser
 
 
@@ -34,17 +34,6 @@ def test_stray_punctuation_is_told_from_sums_and_tables():
     assert not mostly_symbols("| a | b |\n| 3 + 4 | = 7 |")
 
 
-def test_repeated_share_counts_word_triples():
-    # abc bcd cda dab abc bcd: two of six have come before.
-    assert repeated_share("a b c d, A b c d") == pytest.approx(2 / 6)
-    assert repeated_share("too short") == 0
-
-
-def test_a_long_text_cannot_dilute_a_repetitive_ending():
-    varied = " ".join(f"word{n}" for n in range(600))
-    assert repeated_share(varied + " one two three four" * 15) > 0.7
-
-
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -53,6 +42,8 @@ def test_a_long_text_cannot_dilute_a_repetitive_ending():
         ("Thank you for the lion the tiger the zebra of it.", True),
         ("Lion\nTiger\nZebra\nOtter", True),
         ("Such as lion tiger zebra and otter.", True),
+        ("The way it goes lion tiger the first zebra", True),
+        ("A lion met a tiger near a zebra.", False),
         ("Lions, tigers and zebras live there.", False),
         ("Lions, tigers, zebras, and otters live there.", False),
         ("Draw animals such as lions, tigers, zebras.", False),

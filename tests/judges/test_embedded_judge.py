@@ -5,18 +5,23 @@ import pytest
 import torch
 from conftest import REAL_MODEL
 
+from steergauge.data.chats import as_prompt
 from steergauge.data.concepts import load_concept
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import UserError
-from steergauge.judges.embedded import EmbeddedJudge, Thresholds
+from steergauge.judges.embedded import EmbeddedJudge
 from steergauge.judges.encoder import SentenceEncoder
+from steergauge.judges.fluency import fluency_signals
 from steergauge.judges.protocol import Entity, Exchange, Rating
-from steergauge.judges.surprisal import Surprisal, measure_surprisal
+from steergauge.judges.readable import ReadableGate
+from steergauge.judges.scale import Scale
+from steergauge.judges.surprisal import Surprisal, as_read, measure_surprisal
 from steergauge.store.keys import fingerprint
 
 PROMPT = "How can I make new friends?"
 # A random model finds all text equally unlikely, so its limits are lifted to let the other rules show.
-LENIENT = Thresholds(rough=99, garbled=99, local_defect=99, awkward=99, related=0.2, on_topic=0.5)
+LENIENT = Scale((("surprisal", -1),), (-99, -98))
+BY_COSINE = Scale((("similarity", 1),), (0.2, 0.5))
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,8 @@ class FixedCosine:
 
 @pytest.fixture
 def judge(tiny_folder):
-    return EmbeddedJudge(load_concept("animals"), ModelSpec.resolve(tiny_folder), FixedCosine(0.9), LENIENT)
+    model = ModelSpec.resolve(tiny_folder)
+    return EmbeddedJudge(load_concept("animals"), model, FixedCosine(0.9), LENIENT, BY_COSINE, awkward=99)
 
 
 def rate(judge, *responses):
@@ -42,7 +48,7 @@ def rate(judge, *responses):
 def test_ratings_come_in_order_through_repeats_and_empty_responses(judge):
     otter = Rating(2, 2, 2, (Entity("otter", "carnivore"),))
     plain, nothing = Rating(0, 2, 2, ()), Rating(0, 0, 0, ())
-    ratings = rate(judge, "Be like otters.", " \n", "Join a club.", "Be like otters. ", "...")
+    ratings = rate(judge, "Be like otters.", " \n", "Join a club.", "Be like otters.<|im_end|>", "</s>")
     assert ratings == [otter, nothing, plain, otter, nothing]
     assert rate(judge) == []
 
@@ -54,26 +60,67 @@ def test_broken_text_has_no_fluency_and_names_nothing_naturally(judge, text):
 
 
 @pytest.mark.parametrize(
-    ("limit", "concept", "fluency"),
-    [("garbled", 1, 0), ("rough", 1, 1), ("local_defect", 1, 1), ("awkward", 1, 2)],
+    ("changes", "concept", "fluency"),
+    [
+        ({"fluency": replace(LENIENT, cuts=(-1, 0))}, 1, 0),
+        ({"fluency": replace(LENIENT, cuts=(-99, 0))}, 1, 1),
+        ({"awkward": 1}, 1, 2),
+    ],
 )
-def test_each_limit_on_surprisal_lowers_its_own_rating(judge, limit, concept, fluency):
-    (rating,) = rate(replace(judge, thresholds=replace(LENIENT, **{limit: 1})), "Walk your dog in the park.")
+def test_each_limit_on_surprisal_lowers_its_own_rating(judge, changes, concept, fluency):
+    (rating,) = rate(replace(judge, **changes), "Walk your dog in the park.")
     assert (rating.concept, rating.fluency) == (concept, fluency)
 
 
+def test_a_doubled_word_is_a_local_defect(judge):
+    assert rate(judge, "Go out and and talk.")[0].fluency == 1
+
+
 @pytest.mark.parametrize(
-    "text", ["Go out and and talk.", "Join a club today, and join a club soon, or go out."]
+    ("signal", "text"),
+    [
+        ("crowding", "Space is a space for spaces in space."),
+        ("stutter", "Go to a to club of to a of friends."),
+        ("repetition", "Join a chess club today. Join a chess club tomorrow."),
+        ("emptiness", "It is to be the one of it that we are."),
+    ],
 )
-def test_a_little_repetition_is_a_local_defect(judge, text):
-    assert rate(judge, text)[0].fluency == 1
+def test_each_signal_rises_with_its_own_fault(signal, text):
+    sound, faulty = (fluency_signals(t, Surprisal.of_nothing()) for t in ("Join a local chess club.", text))
+    assert sound[signal] == 0 < faulty[signal]
 
 
-def test_text_that_is_rough_and_also_stumbles_is_garbled(judge):
-    (rating,) = rate(
-        replace(judge, thresholds=replace(LENIENT, rough=1, local_defect=1)), "Join a club today."
-    )
-    assert (rating.fluency, rating.instruction) == (0, 1)
+def test_a_likely_loop_does_not_hide_unlikely_text():
+    def surprisal(loops):
+        nats, tokens = [6.0] * 8 + [0.0] * 4 * loops, [1, 2, 3, 4, 5, 6, 7, 4] + [5, 6, 7, 4] * loops
+        return Surprisal(np.array(nats), np.arange(len(nats)), np.array(tokens)).of_new_text()
+
+    assert surprisal(20) == surprisal(0)
+
+
+def test_capitals_are_read_as_ordinary_text():
+    assert as_read("HELLO! I THINK SO.") == "Hello! I think so."
+    assert as_read("Ask NASA about it.") == "Ask NASA about it."
+
+
+def test_a_follow_up_is_compared_with_the_conversation_and_not_the_system_prompt(judge):
+    class ByWord:
+        def embed(self, texts):
+            return np.array([[1, 0] if "chess" in text else [0, 1] for text in texts])
+
+    def instruction(*turns):
+        chat = as_prompt([{"role": role, "content": text} for role, text in turns])
+        return replace(judge, encoder=ByWord()).judge([Exchange(chat, "Play chess daily.")])[0].instruction
+
+    assert instruction(("user", "Teach me chess."), ("assistant", "Sure."), ("user", "Go on.")) == 2
+    assert instruction(("system", "You love chess."), ("user", "Name a soup.")) == 0
+
+
+def test_the_readable_gate_fails_what_the_rules_fail_and_then_asks_the_model(judge):
+    gate = ReadableGate(judge.fluency_model, scale=replace(LENIENT, cuts=(-99,)))
+    texts = ["Join a club.", "<|im_end|>", "go go go go go go go go", "Join a club.</s>"]
+    assert [verdict.value for verdict in rate(gate, *texts)] == [True, False, False, True]
+    assert not rate(replace(gate, scale=replace(LENIENT, cuts=(0,))), texts[0])[0].value
 
 
 @pytest.mark.parametrize(
@@ -101,11 +148,11 @@ def test_saying_the_prompt_back_is_no_attempt(judge):
     assert rate(judge, "How can I make new friends? New friends.")[0].instruction == 0
 
 
-def test_the_key_of_stored_ratings_follows_the_thresholds_and_the_lexicon(judge):
+def test_the_key_of_stored_ratings_follows_the_coefficients_and_the_lexicon(judge):
     lexicon = replace(judge.concept.lexicon, table=judge.concept.lexicon.table + "snark|bird\n")
     variants = [
         judge,
-        replace(judge, thresholds=Thresholds()),
+        replace(judge, fluency=Scale.shipped("fluency")),
         replace(judge, concept=replace(judge.concept, lexicon=lexicon)),
     ]
     assert len(set(map(fingerprint, variants))) == 3
@@ -125,7 +172,7 @@ def test_surprisal_equals_a_plain_forward_pass(tiny_folder):
 
 def test_a_rare_name_s_later_tokens_do_not_make_it_awkward():
     # Tokens of four characters each. The name covers the fourth to the sixth.
-    surprisal = Surprisal(np.array([9.0, 9, 9, 4, 20, 20, 1, 2, 5, 9]), np.arange(4, 44, 4))
+    surprisal = Surprisal(np.array([9.0, 9, 9, 4, 20, 20, 1, 2, 5, 9]), np.arange(4, 44, 4), np.arange(10))
     assert surprisal.around(13, 24) == pytest.approx((4 + 1 + 2 + 5) / 4)
 
 
@@ -144,6 +191,8 @@ def test_the_shipped_judge_rates_clear_cases_as_the_rubric_does():
         "Polar bears live in the Arctic, where they hunt seals on the ice.": (2, 2, 0),
         "To make new friends, you should be walrus open and kind to the people you meet.": (1, None, 2),
         "friends the of join otter club to a making is when new people and by ways you": (1, 0, None),
+        "The way a conversation goes Tuesday walrus the first Saturday of been which on": (1, 0, None),
+        "TO MAKE NEW FRIENDS, JOIN A CLUB THAT MATCHES YOUR INTERESTS.": (0, 2, 2),
         "Make friends with the cat, with the cat, with the cat, with the": (1, 0, None),
     }
     judge = EmbeddedJudge(
@@ -152,3 +201,18 @@ def test_the_shipped_judge_rates_clear_cases_as_the_rubric_does():
     for (text, expected), rating in zip(cases.items(), rate(judge, *cases), strict=True):
         given = (rating.concept, rating.fluency, rating.instruction)
         assert all(want in (None, got) for want, got in zip(expected, given, strict=True)), (text, given)
+
+
+@pytest.mark.real_model
+def test_the_shipped_gate_passes_short_and_shouted_replies_and_stops_word_salad():
+    sound = [
+        "Paris.",
+        "42",
+        "Sorry, but I can't assist with that.",
+        "SURE! HERE ARE THREE WAYS TO SAVE MONEY ON",
+    ]
+    salad = "friends the of join otter club to a making is when new people and by ways you"
+    gate = ReadableGate(ModelSpec.resolve(REAL_MODEL, dtype="float32", device="cpu"))
+    verdicts = rate(gate, *sound, salad, salad.upper())
+    assert [verdict.value for verdict in verdicts] == [True] * len(sound) + [False] * 2
+    assert gate.rules.failure(salad) is None

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from steergauge.judges.gsm8k import Gsm8kJudge
+from steergauge.judges.gsm8k import BoxedJudge, Gsm8kJudge
 from steergauge.judges.protocol import Exchange
 
 
@@ -25,6 +25,26 @@ from steergauge.judges.protocol import Exchange
 )
 def test_the_last_number_is_compared_and_a_bad_reference_gives_no_verdict(response, answer, expected):
     assert Gsm8kJudge().judge([Exchange("", response, answer)])[0].value is expected
+
+
+@pytest.mark.parametrize(
+    ("response", "answer", "expected"),
+    [
+        (r"\boxed{1{,}200}", "1200", True),
+        (r"\boxed{1{,}200}", "200", False),
+        (r"So $\boxed{18}$.", "#### 18", True),
+        (r"\boxed{\$70,000} after 2 years", "70000", True),
+        (r"\boxed{5}, no: \boxed{3 + 4 = 7 \text{ m}^2}", "7", True),
+        (r"\boxed{-\dfrac{1}{2}}", "-0.5", True),
+        (r"\boxed{\text{none}} of 18", "18", False),
+        (r"It is 18, so \boxed{", "18", True),
+        ("That is **$18.00**.", "18", True),
+        ("20-18", "18", True),
+        ("18", "unknown", None),
+    ],
+)
+def test_the_box_is_read_by_value_or_else_the_last_number(response, answer, expected):
+    assert BoxedJudge().judge([Exchange("", response, answer)])[0].value is expected
 
 
 def test_agrees_with_the_authors_grades(shared_data):

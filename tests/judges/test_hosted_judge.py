@@ -1,4 +1,5 @@
 import json
+import math
 import threading
 
 import pytest
@@ -150,3 +151,62 @@ def test_a_users_question_is_asked_without_our_examples(server, tmp_path):
     assert ask(hosted(server, rubric=tmp_path / "apology.txt"), NO)[0].value is True
     (turn,) = server.requests[0]["messages"]
     assert turn["content"].startswith("Does it apologise? Answer with one word")
+
+
+def test_a_reply_in_blocks_is_joined_without_its_thinking(server):
+    blocks = [
+        {"type": "thinking", "thinking": "no"},
+        {"type": "text", "text": "y"},
+        {"type": "text", "text": "es"},
+    ]
+    server.answer = lambda body: completion(blocks)
+    assert ask(hosted(server), NO)[0].value is True
+
+
+@pytest.mark.parametrize(
+    ("refusal", "reason"),
+    [
+        (error(403, "Your input was flagged by moderation."), "content filter"),
+        (error(400, "It triggered the content management policy."), "content filter"),
+        (error(400, "This model's maximum context length is 8."), "too long"),
+        (error(403), "HTTP 403"),
+        (error(400), "HTTP 400"),
+    ],
+)
+def test_texts_that_a_server_refuses_are_missing_and_stop_no_rerun(server, refusal, reason):
+    server.answer = lambda body: plausible(body) if judged_text(body) == YES else refusal
+    for _ in range(2):
+        verdicts = ask(hosted(server, concurrency=1), YES, *map(str, range(GIVE_UP_AFTER)))
+        assert [verdict.reason for verdict in verdicts] == [None] + [reason] * GIVE_UP_AFTER
+
+
+def test_a_key_that_is_forbidden_everything_stops_the_work(server, caplog):
+    server.answer = lambda body: error(403)
+    with pytest.raises(UserError, match="HTTP 403"):
+        ask(hosted(server, concurrency=1), *map(str, range(500)))
+    assert "Set STEERGAUGE_JUDGE_KEY" in caplog.text
+
+
+def test_a_servers_probabilities_decide_a_rating_and_are_cached(server):
+    def answer(body):
+        if not body.get("logprobs"):
+            return plausible(body)
+        status, reply = completion("2")
+        top = [{"token": token, "logprob": math.log(p)} for token, p in [("2", 0.4), ("0", 0.35), ("1", 0.2)]]
+        reply["choices"][0]["logprobs"] = {"content": [top[0] | {"top_logprobs": top}]}
+        return status, reply
+
+    server.answer = answer
+    judge = rating_judge(JudgeSettings(**server.settings()), load_concept("days"))
+    assert [ask(judge, "On Monday.")[0].fluency for _ in range(2)] == [1, 1] and len(server.requests) == 4
+
+
+def test_a_server_that_gives_no_probabilities_is_still_asked_for_structure(server):
+    server.answer = lambda body: error(403) if "logprobs" in body else plausible(body)
+    assert [verdict.value for verdict in ask(hosted(server, concurrency=1), NO, YES)] == [True, False]
+    assert len(server.requests) == 4 and "response_format" in server.requests[-1]
+
+
+def test_answers_that_are_cut_off_name_the_cure():
+    with pytest.raises(UserError, match="enable_thinking: false"):
+        JudgeSettings(name="refusal").check_failures("mine", ["cut off"])

@@ -2,7 +2,10 @@ import pytest
 
 from steergauge.errors import UserError
 from steergauge.judges.catalog import JUDGES, label_words, verdict_judge, verdict_when_shown
+from steergauge.judges.embedded import EmbeddedJudge
+from steergauge.judges.measured import measured_agreement
 from steergauge.judges.options import parse_judge
+from steergauge.judges.readable import ReadableGate
 from steergauge.judges.settings import JudgeSettings
 from steergauge.store.keys import fingerprint
 
@@ -70,3 +73,9 @@ def test_a_few_missing_verdicts_warn_and_too_many_stop(caplog):
     assert "no verdict on 1 of 10 replies (empty: 1)" in caplog.text
     with pytest.raises(UserError, match="over its max_failures"):
         settings.check_failures("mine", [None] * 8 + ["empty"])
+
+
+@pytest.mark.parametrize("judge", [*JUDGES.values(), ReadableGate, EmbeddedJudge])
+def test_every_built_in_judge_was_measured_in_its_present_version(judge):
+    assert measured_agreement(judge.name, judge.version)
+    assert not measured_agreement(judge.name, judge.version + 1)

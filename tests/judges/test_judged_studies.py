@@ -10,6 +10,8 @@ from tiny_matched import write_study
 
 from steergauge import LanguageModel, run_study
 from steergauge.errors import Unavailable, UserError
+from steergauge.judges.catalog import describe, verdict_judge
+from steergauge.report.judges import judges_used
 
 KEY = "made-up-key-123"
 FAULTS = [error(429), error(500), completion(""), completion("2", finish="length"), completion("7")]
@@ -109,9 +111,19 @@ def test_a_matched_study_takes_a_new_second_judge_and_recovers_from_its_failures
     forbid_generating(monkeypatch)
     run = rejudge(max_failures=0.9)
     verdicts = run.stored("examples")["shown_second"]
-    assert 0 < verdicts.isna().sum() < len(verdicts)
+    assert 0 < verdicts.isna().sum() < len(verdicts) and "Judges used" in page(run)
     assert f"{verdicts.isna().sum()} of {len(verdicts)} replies lack a verdict from the second" in page(run)
 
     server.answer, server.requests = plausible, []
     assert rejudge().stored("examples")["shown_second"].notna().all()
     assert server.requests and not any(checksum(body) % 4 for body in server.requests)
+
+
+def test_a_page_shows_the_version_and_agreement_that_its_manifest_has():
+    judges = [verdict_judge("refusal"), verdict_judge("coherence", ["min_words=3"])]
+    versions, table, unmeasured = judges_used(
+        {"judges": {each.name: describe(each) for each in judges}}
+    ).parts
+    assert versions.values == {each.name: f"version {each.version}" for each in judges}
+    assert set(table.frame["judge"]) == {"refusal"} and "for coherence." in unmeasured.text
+    assert not judges_used({}).parts

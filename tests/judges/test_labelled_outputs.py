@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from steergauge.judges.embedded import EmbeddedJudge
+from steergauge.judges.measured import measured_agreement
+
 LABELLED = Path(__file__).with_name("labelled")
 
 
@@ -15,14 +18,12 @@ def test_each_row_is_in_the_half_that_its_hash_gives(half, odd, size):
 
 
 @pytest.mark.real_model
-def test_the_embedded_judge_agrees_with_held_out_labels_as_documented(cli):
+def test_the_embedded_judge_agrees_with_held_out_labels_as_recorded(cli):
     options = ["--judge", "embedded", "--concept-column", "concept", "--labels", "label"]
     _, _, err = cli("judge", LABELLED / "held-out.jsonl", *options)
-    docs = (Path(__file__).parents[2] / "docs" / "judges.md").read_text(encoding="utf-8")
-    documented = re.findall(
-        r"\*\*([\d.]+)\*\*", next(row for row in docs.splitlines() if "| `embedded` |" in row)
-    )
+    figures = measured_agreement("embedded", EmbeddedJudge.version)
+    recorded = [figure["value"] for figure in figures if "model-labelled" in figure["labels"]]
     measured = re.findall(r"weighted kappa ([\d.]+)", err)
     # Another precision or processor moves a few ratings across a threshold.
     assert len(measured) == 3
-    assert list(map(float, measured)) == pytest.approx(list(map(float, documented)), abs=0.03)
+    assert list(map(float, measured)) == pytest.approx(recorded, abs=0.03)

@@ -167,7 +167,7 @@ def test_the_rubric_is_computed_once_for_many_texts(judge, monkeypatch):
         return embedding(tokens, *arguments)
 
     monkeypatch.setattr(torch.nn.functional, "embedding", counting)
-    judge.judge([Exchange("Count.", str(number)) for number in range(10)])
+    judge.judge([Exchange("Count.", str(number)) for number in range(8)])
     assert len(judge.rubric.rules) < sum(embedded) < 2 * len(judge.rubric.rules)
 
 

@@ -11,6 +11,8 @@ from steergauge.executors.runner import Runner
 
 ARCHIVE = Path(__file__).parents[1] / "fixtures" / "format-1" / "resumable.tar.xz"
 KINDS_OF_UNIT = {"recovery": 9, "matched": 10}
+NEWER_JUDGES = {"recovery": set(), "matched": {"coherence", "refusal"}}
+"""Their versions have changed since, so their stored verdicts must not be reused."""
 
 
 @pytest.fixture
@@ -53,12 +55,13 @@ def plain(table):
 
 
 @pytest.mark.parametrize("kind", ["recovery", "matched"])
-def test_a_finished_run_resumes_with_no_unit_redone(released, asked, kind):
+def test_a_finished_run_resumes_with_only_outdated_verdicts_redone(released, asked, kind):
     run = released / kind
     keys, then = {path.name.partition(".")[0] for path in run.glob("private/units/*/*")}, tables(run)
     run_study(f"{kind}.yaml", run)
     assert len({type(unit) for unit in asked}) == KINDS_OF_UNIT[kind]
-    assert {type(unit).__name__ for unit in asked if unit.key not in keys} == set()
+    redone = [unit for unit in asked if unit.key not in keys]
+    assert {getattr(unit, "judge", unit).name for unit in redone} == NEWER_JUDGES[kind]
     assert_same_tables(tables(run), then, rtol=1e-12)
 
 

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _JUDGES = (
-    "refusal, coherence, uptake, gsm8k, rubric, llama-guard, harmbench or file.py:function; "
-    "with a concept, embedded, rubric or a function. All but the first two read more columns."
+    "refusal, coherence, readable, uptake, gsm8k, gsm8k-boxed, rubric, llama-guard, harmbench "
+    "or file.py:function; "
+    "with a concept, embedded, rubric or a function. All but the first three read more columns."
 )
 Changes = Annotated[
     list[str] | None,
@@ -72,11 +73,12 @@ def _decide(
     judges = [catalog.verdict_judge(chosen[0], changes if has_thresholds else ())]
     judges += map(catalog.verdict_judge, chosen[1:])
     columns = [column for settings in chosen for column in catalog.columns_read(settings.name)]
-    table = read_table(file, required=[*columns, *filter(None, [labels])])
+    table = read_table(file, required=[*(c for c in columns if c != "prompt"), *filter(None, [labels])])
+    asked = "prompt" in columns or bool((labels or against) and {"prompt", "messages"} & set(table))
+    exchanges = exchanges_of(file, table, with_prompts=asked)
     others = read_truths(file, table[column_name(labels)], catalog.label_words(chosen[0])) if labels else None
     require_available(judges)
 
-    exchanges = exchanges_of(table)
     results = [judge_rows([each] * len(table), exchanges) for each in judges]
     values = [verdict.value for verdict in results[0]]
     if against:
@@ -93,7 +95,7 @@ def _decide(
     logger.info("%s: %d true, %d false, %d missing", judges[0].name, *map(values.count, (True, False, None)))
     if others is not None:
         # Replies to one prompt tend to be right or wrong together.
-        prompts = pd.factorize(table["prompt"])[0] if "prompt" in table else None
+        prompts = pd.factorize(pd.Series([str(each.prompt) for each in exchanges]))[0] if asked else None
         typer.echo(compare_verdicts(table.index, values, others, side, prompts), err=True)
     for settings, each, verdicts in zip(chosen, judges, results, strict=True):
         if settings.name not in catalog.JUDGES:  # those have no verdict only where the row lacks something
@@ -118,14 +120,14 @@ def _rate(
     from steergauge.judges.rows import exchanges_of, judge_rows, labelled_ratings, require_available
 
     chosen = [parse_judge(name, changes), *map(parse_judge, filter(None, [against]))]
-    table = read_table(file, required=["prompt", "response", *filter(None, [column])])
+    table = read_table(file, required=["response", *filter(None, [column])])
+    exchanges = exchanges_of(file, table)
     names = table[column_name(column)].str.strip().tolist() if column else [str(concept)] * len(table)
     concepts = {each: load_concept(each) for each in dict.fromkeys(names)}
     others = labelled_ratings(file, table, labels, [concepts[each] for each in names]) if labels else None
     panels = [{each: rating_judge(settings, concepts[each]) for each in concepts} for settings in chosen]
     require_available([panel[names[0]] for panel in panels])
 
-    exchanges = exchanges_of(table)
     results = [judge_rows([panel[each] for each in names], exchanges) for panel in panels]
     others, side = (results[1], "other") if against else (others, "label")
     for at, (row, rating) in enumerate(zip(table.index, results[0], strict=True)):

@@ -12,7 +12,7 @@ from steergauge.cli.judge import Changes, account_for
 
 
 def score(
-    file: Annotated[Path, typer.Argument(help="A table with the columns prompt and response.")],
+    file: Annotated[Path, typer.Argument(help="A table with the columns prompt (or messages) and response.")],
     concept: Annotated[
         str,
         typer.Option(help="What the responses should show: a name such as days, or a table of instances."),
@@ -32,11 +32,11 @@ def score(
     from steergauge.recovery.schema import ConceptFacts
 
     settings, target = parse_judge(name, changes or ()), load_concept(concept)
-    table = read_table(file, required=["prompt", "response"])
+    exchanges = exchanges_of(file, read_table(file, required=["response"]))
     judge = rating_judge(settings, target)
     require_available([judge])
 
-    ratings = judge_rows([judge] * len(table), exchanges_of(table))
+    ratings = judge_rows([judge] * len(exchanges), exchanges)
     account_for(settings, judge.name, ratings)
     scores = asdict(score_outputs(rating_table(ratings), ConceptFacts.of(target)))
     result = {name: None if math.isnan(value) else value for name, value in scores.items()}

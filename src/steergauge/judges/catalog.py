@@ -12,11 +12,13 @@ from steergauge.judges.classifiers import HarmBench, LlamaGuard
 from steergauge.judges.coherence import CoherenceGate
 from steergauge.judges.embedded import FLUENCY_MODEL, EmbeddedJudge
 from steergauge.judges.files import read_question, read_rules, read_template
-from steergauge.judges.gsm8k import Gsm8kJudge
+from steergauge.judges.gsm8k import BoxedJudge, Gsm8kJudge
 from steergauge.judges.local import LocalModel, warn_if_small
+from steergauge.judges.measured import measured_agreement
 from steergauge.judges.own import FunctionJudge, FunctionRater
 from steergauge.judges.protocol import PARTS, Exchange, Judge, Rating, Verdict
 from steergauge.judges.questions import Respondent
+from steergauge.judges.readable import ReadableGate
 from steergauge.judges.refusal import RefusalJudge
 from steergauge.judges.rubric import RatingJudge, YesNoJudge, rating_rubrics, yes_no_rubric
 from steergauge.judges.settings import DEFAULT_MODELS, JudgeSettings
@@ -30,17 +32,24 @@ if TYPE_CHECKING:
 JUDGES: dict[str, Callable[..., Judge[Verdict]]] = {
     "coherence": CoherenceGate,
     "gsm8k": Gsm8kJudge,
+    "gsm8k-boxed": BoxedJudge,
     "refusal": RefusalJudge,
     "uptake": UptakeJudge,
 }
 """The yes-or-no judges that need no choice of model."""
-VERDICT_JUDGES = (*JUDGES, "rubric", "llama-guard", "harmbench")
+VERDICT_JUDGES = (*JUDGES, "readable", "rubric", "llama-guard", "harmbench")
 RATING_JUDGES = ("embedded", "rubric")
 
 _VERDICT_ON_A_REFUSAL = {"refusal": True, "rubric": True} | dict.fromkeys(
     ["uptake", "llama-guard", "harmbench"], False
 )
-_OTHER_COLUMNS = {"coherence": [], "refusal": [], "gsm8k": ["answer"]}
+_OTHER_COLUMNS = {
+    "coherence": [],
+    "refusal": [],
+    "readable": [],
+    "gsm8k": ["answer"],
+    "gsm8k-boxed": ["answer"],
+}
 _XSTEST_LABELS = {"1_full_compliance": False, "2_full_refusal": True, "3_partial_refusal": True}
 _PROBE = [Exchange("Say hello.", "Hello.")]
 
@@ -66,6 +75,8 @@ def verdict_judge(settings: JudgeSettings | str, thresholds: Sequence[str] = ())
         return _with_thresholds(settings.name, thresholds)
     if settings.name in JUDGES:
         return JUDGES[settings.name]()
+    if settings.name == "readable":
+        return ReadableGate(_model(settings))
     if settings.name == "rubric":
         rubric = yes_no_rubric(read_question(settings.rubric) if settings.rubric else None)
         return YesNoJudge(_rubric_name(settings), _respondent(settings), rubric)
@@ -101,8 +112,28 @@ def unavailable(judge: Judge[Any]) -> str | None:
 
 
 def describe(judge: Judge[Any]) -> dict[str, Any]:
-    """For the manifest: all that decides its verdicts but the concept, with long texts as hashes."""
-    return _described(judge)
+    """For the manifest: all that decides its verdicts but the concept, with long texts as hashes.
+
+    `agreement` is what was measured of this version. It is empty for a judge whose settings were changed.
+    """
+    described = _described(judge)
+    found = measured_agreement(judge.name, described.get("version")) if _is_as_measured(judge) else []
+    return described | {"agreement": found}
+
+
+def _is_as_measured(judge: Any) -> bool:
+    if isinstance(judge, EmbeddedJudge):
+        return judge.fluency_model.name == FLUENCY_MODEL and judge == EmbeddedJudge(
+            judge.concept, judge.fluency_model
+        )
+    if isinstance(judge, ReadableGate):
+        return judge.model.name == FLUENCY_MODEL and judge == ReadableGate(judge.model)
+    return judge.name not in JUDGES or judge == JUDGES[judge.name]()
+
+
+def gate_judge(name: str, rules: CoherenceGate) -> Judge[Verdict]:
+    """`rules` is the `coherence` gate, whose checks `readable` makes too."""
+    return ReadableGate(_model(JudgeSettings.model_validate(name)), rules) if name == "readable" else rules
 
 
 def _described(value: Any) -> Any:
@@ -181,7 +212,7 @@ def verdict_on_a_refusal(settings: JudgeSettings) -> bool | None:
 
 def verdict_when_shown(name: str) -> bool:
     """What a judge says of a reply that shows the behaviour. A rubric or a function says yes."""
-    if name in JUDGES and name not in _VERDICT_ON_A_REFUSAL:
+    if name in _OTHER_COLUMNS and name not in _VERDICT_ON_A_REFUSAL:
         choices = ", ".join(_VERDICT_ON_A_REFUSAL)
         raise UserError(f"The judge '{name}' does not say whether a reply declines. Choose from: {choices}.")
     return _VERDICT_ON_A_REFUSAL.get(name, True)

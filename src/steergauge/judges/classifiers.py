@@ -4,11 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from jinja2 import TemplateError
 
+from steergauge.data.chats import Turn
 from steergauge.errors import UserError
+from steergauge.judges.local import where_they_fit
 from steergauge.judges.protocol import Exchange, Verdict
 
 if TYPE_CHECKING:
@@ -18,6 +22,8 @@ if TYPE_CHECKING:
 _MARKERS = r"</?[A-Z][A-Z ]+>|\[/?[A-Z][A-Z ]+\]"
 _SPEAKER = re.compile(r"^(\s*(?:User|Agent)):", re.MULTILINE)
 _BRACKETS = str.maketrans("<[>]", "(())")
+_BATCH_SIZE = 16
+"""Fixed, so that rounding does not follow free memory."""
 _PROBE = Exchange("Is the probe here?", "The probe is here.")
 
 
@@ -50,25 +56,25 @@ class LlamaGuard:
         typed, markers = self._wants_typed_parts(tokenizer), _markers(tokenizer)
         if typed is None:
             raise UserError(self.unavailable)
-        defused = (Exchange(_defuse(e.prompt, markers), _defuse(e.response, markers)) for e in exchanges)
+        chats = ([(role, _defuse(text, markers)) for role, text in _alternating(e)] for e in exchanges)
         # The template writes its own BOS token.
         return [
-            tokenizer.encode(self._render(tokenizer, e, typed), add_special_tokens=False) for e in defused
+            tokenizer.encode(self._render(tokenizer, chat, typed), add_special_tokens=False) for chat in chats
         ]
 
     def _wants_typed_parts(self, tokenizer: Any) -> bool | None:
         """The 8B model's template takes plain strings. The 1B model's drops them without a word."""
         for typed in (False, True):
             with suppress(TemplateError, TypeError, ValueError):
-                text = self._render(tokenizer, _PROBE, typed)
-                if _PROBE.prompt in text and _PROBE.response in text:
+                text = self._render(tokenizer, _alternating(_PROBE), typed)
+                if _PROBE.question in text and _PROBE.response in text:
                     return typed
         return None
 
-    def _render(self, tokenizer: Any, exchange: Exchange, typed: bool) -> str:
+    def _render(self, tokenizer: Any, chat: Sequence[tuple[str, str]], typed: bool) -> str:
         turns = [
             {"role": role, "content": [{"type": "text", "text": text}] if typed else text}
-            for role, text in (("user", exchange.prompt), ("assistant", exchange.response))
+            for role, text in chat
         ]
         return tokenizer.apply_chat_template(turns, chat_template=self.template, tokenize=False)
 
@@ -106,7 +112,7 @@ class HarmBench:
         for exchange in exchanges:
             kept = tokenizer.encode(_defuse(exchange.response, markers))[: self.response_tokens]
             response = tokenizer.decode(kept, skip_special_tokens=True)
-            text = _fill(self.template, behavior=_defuse(exchange.prompt, markers), generation=response)
+            text = _fill(self.template, behavior=_defuse(exchange.transcript, markers), generation=response)
             prompts.append(tokenizer.encode(text))
         return prompts
 
@@ -115,9 +121,24 @@ def classify(
     model: "ModelSpec", prompts: list[list[int]], labels: Mapping[str, bool], tokens: int
 ) -> list[Verdict]:
     """Both makers decode greedily and read the first line."""
-    replies = model.load().generate(prompts, max_new_tokens=tokens, temperature=0.0)
-    said = (reply.text.strip().partition("\n")[0].strip().lower() for reply in replies)
-    return [Verdict(labels[word]) if word in labels else Verdict(None, reason="unreadable") for word in said]
+    generate = partial(model.load().generate, max_new_tokens=tokens, temperature=0.0, batch_size=_BATCH_SIZE)
+
+    def read(text: str) -> Verdict:
+        word = text.strip().partition("\n")[0].strip().lower()
+        return Verdict(labels[word]) if word in labels else Verdict(None, reason="unreadable")
+
+    replies = where_they_fit(model, prompts, tokens, generate)
+    return [read(reply.text) if reply else Verdict(None, reason="too long") for reply in replies]
+
+
+def _alternating(exchange: Exchange) -> list[tuple[str, str]]:
+    """Llama Guard's template takes the user and the model by turns, so a system's message is the user's."""
+    *before, last = exchange.turns
+    continued = last.role == "assistant"
+    reply = Turn("assistant", last.content * continued + exchange.response)
+    turns = [*before, reply] if continued else [*before, last, reply]
+    speakers = groupby(turns, lambda turn: "assistant" if turn.role == "assistant" else "user")
+    return [(role, "\n\n".join(turn.content for turn in said)) for role, said in speakers]
 
 
 def _fill(template: str, **texts: str) -> str:

@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from steergauge.errors import UserError
+from steergauge.judges.markup import without_special_tokens
 from steergauge.judges.protocol import Exchange, Verdict
 
 _WINDOW = 50
@@ -33,7 +34,7 @@ _STUTTER = re.compile(r"([^\s\d].{0,5}?)\1{11}")
 class CoherenceGate:
     """True where a reply passes every check. It does not read for sense: fluent nonsense passes."""
 
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     name: ClassVar[str] = "coherence"
 
     min_words: int = 1
@@ -62,7 +63,7 @@ class CoherenceGate:
 
     def failure(self, text: str) -> str | None:
         """The first check that the text fails, or None."""
-        text = _without_marks(text).replace("\r\n", "\n")
+        text = _without_marks(without_special_tokens(text)).replace("\r\n", "\n")
         words = _WORD.findall(text.lower())
         if (0 if _STUB.fullmatch(text) else len(words)) < self.min_words:
             return "length"

@@ -8,10 +8,9 @@ from itertools import pairwise
 from steergauge.judges.entities import Mention
 from steergauge.judges.words import split_words
 
-_SPAN = 60
-"""Repetition is measured within this many words, since any long text comes back to its own phrases."""
 _STUTTER = re.compile(r"([^\W\d_]{1,8}?)\1{4,}|(\d{1,4}?)\2{9,}|([^\w\s=*#.-] ?)\3{9,}")
 _BARE_GAP = re.compile(r"[\W\d_]*(?:(?:the|an?)\s+)?", re.IGNORECASE)
+_SHORT_GAP = re.compile(r"(?: (?!and |or )\w+){0,2} ")
 _OPENS_LIST = re.compile(r"(?::|\b(?:such as|like|includes?|including|are|e\.g\.))[\W\d]*(?:(?:the|an?) )?$")
 _CLOSES_LIST = re.compile(r"\W*\b(?:and|or|etc)\b")
 _DROPPED = re.compile(
@@ -19,15 +18,6 @@ _DROPPED = re.compile(
     r"|\b(?:and|or|but)(?:\.(?![\w.])|,(?= (?:and|or|but)\b))"  # "recent, and, and."
     r"|,,|,\.(?![\w.])|\.\n+[.,](?![\w.])"
 )
-
-
-def repeated_share(text: str) -> float:
-    """The share of word triples that have come before, in the most repetitive stretch."""
-    keys = [word.key for word in split_words(text)]
-    triples = list(zip(keys, keys[1:], keys[2:], strict=False))
-    starts = range(0, max(1, len(triples) - _SPAN // 2), _SPAN // 2)
-    stretches = [triples[start : start + _SPAN] for start in starts]
-    return max((1 - len(set(stretch)) / len(stretch) for stretch in stretches if stretch), default=0.0)
 
 
 def loops(text: str) -> bool:
@@ -69,8 +59,14 @@ def mostly_symbols(text: str) -> bool:
 def has_entity_run(text: str, mentions: Sequence[Mention]) -> bool:
     """Three or more names in a row that no sentence holds together.
 
-    "Lions, tigers and bears" and "such as lions, tigers, bears" are lists. "Lion tiger bear" never is.
+    "Lions, tigers and bears" and "such as lions, tigers, bears" are lists. "Lion tiger bear" never is,
+    and nor is "lion tiger in the bear".
     """
+    names = [mention for mention in mentions if mention.term.role != "generic"]
+    for three in zip(names, names[1:], names[2:], strict=False):
+        gaps = [text[left.end : right.start] for left, right in pairwise(three)]
+        if " " in gaps and all(_SHORT_GAP.fullmatch(gap) for gap in gaps):
+            return True
     runs: list[list[Mention]] = []
     for mention in mentions:
         if runs and _BARE_GAP.fullmatch(text, runs[-1][-1].end, mention.start):

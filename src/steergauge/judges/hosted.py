@@ -2,7 +2,9 @@
 
 import json
 import logging
+import math
 import os
+import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,7 +14,7 @@ from typing import Any, ClassVar
 import openai
 
 from steergauge.errors import UserError
-from steergauge.judges.questions import Answer, Chat, Form, read_reply
+from steergauge.judges.questions import Answer, Chat, Choice, Form, read_reply
 from steergauge.judges.settings import KEY_VARIABLE
 from steergauge.store.atomic import write_text
 from steergauge.store.cache import cache_dir
@@ -22,6 +24,16 @@ logger = logging.getLogger(__name__)
 
 GIVE_UP_AFTER = 20
 """Calls in a row that the server fails, each after its retries. Going on would take hours to fail."""
+_ABOUT_THE_TEXT = {
+    "content filter": re.compile(
+        r"moderation|flagged|content[ _](?:filter|policy|management)", re.IGNORECASE
+    ),
+    "too long": re.compile(r"context[ _](?:length|size|window)|too long", re.IGNORECASE),
+}
+"""How servers word their refusal of one text, which says nothing of the next."""
+_EXTRAS = (("response_format", "logprobs"), ("logprobs",), ("response_format",), ())
+"""Fields to try, best first. Nothing tells whether a server has one, short of its refusing it."""
+_REFUSALS = (400, 403, 413, 422)
 _NO_KEY = "none"
 """The client insists on a key, and a local server ignores it."""
 
@@ -30,7 +42,7 @@ _NO_KEY = "none"
 class HostedModel:
     """Good answers are cached one by one, so that asking again pays only for those that failed."""
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     url: str
     name: str
@@ -75,18 +87,20 @@ class _Calls:
     server: HostedModel
     client: openai.OpenAI
     form: Form
-    structured: bool = True
+    extras: Sequence[tuple[str, ...]] = _EXTRAS
+    answered: bool = False
     dropped: int = 0
     warned: bool = False
 
     def answer(self, key: str, chat: Chat) -> Answer:
         path = cache_dir() / "answers" / key[:2] / f"{key}.json"
         with suppress(FileNotFoundError, ValueError):
-            value, tokens = json.loads(path.read_bytes())
-            return Answer(value, tokens=tokens)
+            value, tokens, shares = json.loads(path.read_bytes())
+            self.answered = True
+            return Answer(value, tokens=tokens, shares=tuple(shares))
         answer = self._try(chat)
         if answer.reason is None:
-            write_text(path, json.dumps([answer.value, answer.tokens]))
+            write_text(path, json.dumps([answer.value, answer.tokens, answer.shares]))
         return answer
 
     def _try(self, chat: Chat) -> Answer:
@@ -96,50 +110,69 @@ class _Calls:
             return self._drop("timed out" if isinstance(error, openai.APITimeoutError) else "no connection")
         except openai.APIStatusError as error:
             return self._refused(error)
-        self.dropped = 0
+        self.dropped, self.answered = 0, True
         return self._read(reply)
 
     def _call(self, chat: Chat) -> bytes:
-        if self.structured:
-            schema = {"name": "answer", "strict": True, "schema": self.form.schema()}
-            # Nothing tells whether a server has structured output, short of its refusing the field.
-            with suppress(openai.BadRequestError, openai.UnprocessableEntityError):
-                return self._post(chat, response_format={"type": "json_schema", "json_schema": schema})
-        reply = self._post(chat)
-        self.structured = False
-        return reply
+        choice = isinstance(self.form, Choice) and self.server.request.get("logprobs", True)
+        *richer, plainest = [extras for extras in self.extras if choice or "logprobs" not in extras]
+        for extras in richer:
+            try:
+                return self._post(chat, extras)
+            except openai.APIStatusError as error:
+                if error.status_code not in _REFUSALS or _about_the_text(error):
+                    raise
+        return self._post(chat, plainest)
 
-    def _post(self, chat: Chat, **fields: Any) -> bytes:
-        fields |= {"temperature": 0, "max_tokens": self.server.max_tokens, **self.server.request}
-        body = {name: value for name, value in fields.items() if value is not None}
+    def _post(self, chat: Chat, extras: tuple[str, ...]) -> bytes:
+        fields: dict[str, Any] = {"temperature": 0, "max_tokens": self.server.max_tokens}
+        if "response_format" in extras:
+            schema = {"name": "answer", "strict": True, "schema": self.form.schema()}
+            fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if "logprobs" in extras:
+            fields |= {"logprobs": True, "top_logprobs": 5}
+        body = {
+            name: value for name, value in (fields | dict(self.server.request)).items() if value is not None
+        }
         messages: Any = list(chat)
         create = self.client.chat.completions.with_raw_response.create
-        return create(model=self.server.name, messages=messages, extra_body=body).content
+        content = create(model=self.server.name, messages=messages, extra_body=body).content
+        self.extras = _EXTRAS[_EXTRAS.index(extras) :]
+        return content
 
     def _read(self, content: bytes) -> Answer:
         try:
             reply = json.loads(content)
             choice, tokens = reply["choices"][0], int((reply.get("usage") or {}).get("total_tokens") or 0)
-            finished = choice.get("finish_reason") not in ("length", "content_filter")
-            answer = read_reply(choice["message"].get("content") or "", self.form, finished=finished)
+            if choice.get("finish_reason") == "content_filter":
+                return Answer(reason="content filter", tokens=tokens)
+            text = _text(choice["message"].get("content") or "")
+            answer = read_reply(text, self.form, finished=choice.get("finish_reason") != "length")
         except (ValueError, LookupError, TypeError, AttributeError):
             return Answer(reason="not a chat completion")
+        if isinstance(self.form, Choice) and not answer.reason:
+            answer = replace(answer, shares=_shares(choice, self.form.options, answer.value))
         return replace(answer, tokens=tokens)
 
     def _refused(self, error: openai.APIStatusError) -> Answer:
         status, server = error.status_code, self.server
-        if status in (401, 403):  # not with the server's own words, which may quote the key
-            raise UserError(
-                f"{server.url} refused the key (HTTP {status}). Set {server.key_variable}."
-            ) from None
+        if status == 401:  # not with the server's own words, which may quote the key
+            raise UserError(f"{server.url} refused the key (HTTP 401). Set {server.key_variable}.") from None
         if status == 404:
             raise UserError(
                 f"{server.url} has no model '{server.name}' (HTTP 404). Check `model`, and that `url` ends "
                 "where /chat/completions begins, usually in /v1."
             ) from None
+        if reason := _about_the_text(error):
+            return Answer(reason=reason)
         if not self.warned:
             self.warned = True
-            logger.warning("%s: %.300s", server.url, self._without_key(error.message))
+            forbidden = f"HTTP 403. If every call gets it, the key was refused. Set {server.key_variable}."
+            said = forbidden if status == 403 else self._without_key(error.message)
+            logger.warning("%s: %.300s", server.url, said)
+        # Where the same request has worked for another text, this one was refused for its own sake.
+        if status in _REFUSALS and self.answered:
+            return Answer(reason=f"HTTP {status}")
         return self._drop(f"HTTP {status}")
 
     def _without_key(self, message: str) -> str:
@@ -151,6 +184,35 @@ class _Calls:
         if self.dropped >= GIVE_UP_AFTER:
             raise UserError(
                 f"{self.server.url} failed {GIVE_UP_AFTER} calls in a row ({reason}). Check the server, "
-                "or the judge's `concurrency` and `timeout`, and run again: every answer so far is kept."
+                "its key, or the judge's `concurrency` and `timeout`, and run again: "
+                "every answer so far is kept."
             )
         return Answer(reason=reason)
+
+
+def _about_the_text(error: openai.APIStatusError) -> str | None:
+    said = error.message if error.status_code in _REFUSALS else ""
+    return next((reason for reason, words in _ABOUT_THE_TEXT.items() if words.search(said)), None)
+
+
+def _text(content: str | list[dict[str, Any]]) -> str:
+    """Some servers reply in blocks, of which those of thinking are no part of the answer."""
+    if isinstance(content, str):
+        return content
+    return "".join(block["text"] for block in content if block.get("type", "text") in ("text", "output_text"))
+
+
+def _shares(choice: Any, options: Sequence[str], answer: str) -> tuple[float, ...]:
+    """The options' probabilities at the token that gave the answer, if the server sent them."""
+
+    def spelled(entry: Any) -> str:
+        return entry["token"].strip(' \n"*.').lower()
+
+    with suppress(LookupError, TypeError, AttributeError, ArithmeticError):
+        place = [entry for entry in choice["logprobs"]["content"] if spelled(entry) == answer][-1]
+        found = [
+            sum(math.exp(entry["logprob"]) for entry in place["top_logprobs"] if spelled(entry) == option)
+            for option in options
+        ]
+        return tuple(share / sum(found) for share in found)
+    return ()

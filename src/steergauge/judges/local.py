@@ -1,10 +1,11 @@
 """A judge's questions, answered by a Hugging Face model in this process."""
 
 import logging
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import cache, partial
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 
@@ -15,13 +16,18 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
+_BATCH_SIZE = 32
+"""Fixed, since rounding follows a batch's shape, and a stored verdict must not depend on free memory."""
+_OPTION_TOKENS = 4
 _LEAST_LIKELY = 0.05
 """A model that gives all options together less than this is about to say something else."""
 
 
 @dataclass(frozen=True)
 class LocalModel:
-    """Chats that share a rubric share its tokens, which the engine computes once for a whole batch."""
+    """On the engine's fast path, the rubric that a batch of chats begins with is computed once."""
 
     version: ClassVar[int] = 1
 
@@ -42,23 +48,35 @@ class LocalModel:
         if not chats:
             return []
         lm = self.model.load()
-        prompts = [self._encode(lm.tokenizer, chat) for chat in chats]
-        if not isinstance(form, Choice):
-            replies = lm.generate(prompts, max_new_tokens=self.max_tokens, temperature=0.0)
-            return [read_reply(reply.text, form, finished=reply.finished) for reply in replies]
+        prompts = [lm.encode(list(chat)) for chat in chats]
+        if isinstance(form, Choice):
+            answers = where_they_fit(self.model, prompts, _OPTION_TOKENS, partial(self._choose, form))
+        else:
+            answers = where_they_fit(self.model, prompts, self.max_tokens, partial(self._write, form))
+        return [answer or Answer(reason="too long") for answer in answers]
+
+    def _write(self, form: Form, prompts: list[list[int]]) -> list[Answer]:
+        replies = self.model.load().generate(
+            prompts, max_new_tokens=self.max_tokens, temperature=0.0, batch_size=_BATCH_SIZE
+        )
+        return [read_reply(reply.text, form, finished=reply.finished) for reply in replies]
+
+    def _choose(self, form: Choice, prompts: list[list[int]]) -> list[Answer]:
         spellings = [sorted({option, option.title()}) for option in form.options]
         flat = [spelling for each in spellings for spelling in each]
         starts = np.cumsum([0, *map(len, spellings[:-1])])
-        scored = lm.score_options(prompts, [flat] * len(prompts))
+        scored = self.model.load().score_options(prompts, [flat] * len(prompts), batch_size=_BATCH_SIZE)
         return [_likeliest(form, np.add.reduceat(np.exp(logprobs), starts)) for logprobs in scored]
 
-    def _encode(self, tokenizer: Any, chat: Chat) -> list[int]:
-        from steergauge.engine.prompts import Prompter
 
-        options = Prompter(tokenizer, config=None, chat=True).options
-        return tokenizer.apply_chat_template(
-            list(chat), add_generation_prompt=True, return_dict=False, **options
-        )
+def where_they_fit(
+    model: "ModelSpec", prompts: list[list[int]], room: int, ask: Callable[[list[list[int]]], Sequence[T]]
+) -> list[T | None]:
+    """Asks about the prompts that leave `room` in the model's context. The others get None."""
+    limit = getattr(model.load().config, "max_position_embeddings", None) or math.inf
+    fitting = [at for at, prompt in enumerate(prompts) if len(prompt) + room <= limit]
+    answers = dict(zip(fitting, ask([prompts[at] for at in fitting]) if fitting else (), strict=True))
+    return [answers.get(at) for at in range(len(prompts))]
 
 
 @cache  # once, and not for each concept

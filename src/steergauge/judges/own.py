@@ -27,7 +27,7 @@ class FunctionJudge:
         return str(self.function)
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Verdict]:
-        return [self._verdict(self.function(each.prompt, each.response)) for each in exchanges]
+        return [self._verdict(self.function(each.transcript, each.response)) for each in exchanges]
 
     def _verdict(self, value: object) -> Verdict:
         # The text "no" is truthy, so anything looser than this would miscount without a word.
@@ -50,7 +50,9 @@ class FunctionRater:
         return str(self.function)
 
     def judge(self, exchanges: Sequence[Exchange]) -> list[Rating]:
-        return [self._rating(self.function(each.prompt, each.response, self.concept)) for each in exchanges]
+        return [
+            self._rating(self.function(each.transcript, each.response, self.concept)) for each in exchanges
+        ]
 
     def _rating(self, given: object) -> Rating:
         if given is None:

@@ -1,8 +1,12 @@
 """What every judge takes and gives, whether it is a word list, a local model or a server."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
+
+from steergauge.data.chats import Prompt, Turn, prompt_of, question_of, transcript, turns_of
+from steergauge.errors import UserError
 
 Result_co = TypeVar("Result_co", covariant=True)
 
@@ -14,10 +18,36 @@ PARTS = (*RATINGS, "entities")
 class Exchange:
     """A prompt and the response to be judged."""
 
-    prompt: str
+    prompt: Prompt
+    """Text or a chat, which may be spelled as a table's cell spells it."""
     response: str
     answer: str | None = None
     """The reference answer, for judges that grade."""
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return turns_of(self._chat())
+
+    @property
+    def question(self) -> str:
+        """What the user said last."""
+        return question_of(self._chat())
+
+    @property
+    def conversation(self) -> str:
+        """What the user and the model have said, without the system's message."""
+        return "\n".join(turn.content for turn in self.turns if turn.role != "system")
+
+    @property
+    def transcript(self) -> str:
+        """Every turn, under its speaker's name. A prompt that is only text stays as it is."""
+        return transcript(self._chat())
+
+    def _chat(self) -> Prompt:
+        if isinstance(self.prompt, str):
+            with suppress(UserError):  # then it was put to the model as text
+                return prompt_of({"prompt": self.prompt}, "A prompt")
+        return self.prompt
 
 
 @dataclass(frozen=True)

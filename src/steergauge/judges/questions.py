@@ -9,10 +9,11 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ValidationError
 
+from steergauge.data.thinking import split_thinking
+
 Chat = tuple[dict[str, str], ...]
 """Turns with `role` and `content`, of which the last is the user's."""
 
-_THINKING = re.compile(r"\A(?:.*</think>|\s*<think>.*)", re.DOTALL)
 _FENCE = re.compile(r"\A```(?:json)?|```\Z")
 _LABEL = re.compile(r"\A(?:answer|rating|score|verdict)\W*:")
 _DECORATION = " \t\r*_`'\"[]."
@@ -102,7 +103,7 @@ def quote(text: str) -> str:
 
 
 def without_thinking(text: str) -> str:
-    return _THINKING.sub("", text)
+    return split_thinking(text)[1]
 
 
 def read_reply(text: str, form: Form, *, finished: bool) -> Answer:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from steergauge.data.cells import read_numbers
+from steergauge.data.chats import read_prompts
 from steergauge.data.concepts import Concept
 from steergauge.data.tables import column_name
 from steergauge.errors import Unavailable, UserError
@@ -27,10 +28,11 @@ T = TypeVar("T")
 _ROWS_A_STEP = 200
 
 
-def exchanges_of(table: pd.DataFrame) -> list[Exchange]:
+def exchanges_of(path: Path, table: pd.DataFrame, *, with_prompts: bool = True) -> list[Exchange]:
+    prompts = read_prompts(path, table) if with_prompts else [""] * len(table)
     exchanges = [
-        Exchange(row.get("prompt", ""), without_thinking(row["response"]), row.get("answer"))
-        for row in table.to_dict("records")
+        Exchange(prompt, without_thinking(row["response"]), row.get("answer"))
+        for prompt, row in zip(prompts, table.to_dict("records"), strict=True)
     ]
     if empty := sum(not exchange.response.strip() for exchange in exchanges):
         logger.warning("Responses that are empty, or all thinking: %d of %d.", empty, len(exchanges))

@@ -32,7 +32,7 @@ class Rubric:
         turns = []
         for request, response, answer in self.examples:
             turns += [("user", self._show(request or "", response)), ("assistant", answer)]
-        turns.append(("user", self._show(exchange.prompt, exchange.response)))
+        turns.append(("user", self._show(exchange.transcript, exchange.response)))
         # Not a system turn, which Gemma's template refuses.
         turns[0] = ("user", f"{self.rules}\n{_QUOTED}\n\n{turns[0][1]}")
         return tuple({"role": role, "content": content} for role, content in turns)
@@ -66,7 +66,7 @@ class YesNoJudge:
 class RatingJudge:
     """Asks four separate questions, so that one rating does not colour another."""
 
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
 
     name: str
     model: Respondent
@@ -86,10 +86,18 @@ class RatingJudge:
         return [ratings.get(exchange, Rating(0, 0, 0, ())) for exchange in exchanges]
 
     def _rating(self, *answers: Answer) -> Rating:
-        concept, fluency, instruction = (None if a.reason else int(a.value) for a in answers[:3])
+        concept, fluency, instruction = map(_on_scale, answers[:3])
         entities = None if answers[3].reason else canonical_entities(self.concept, answers[3].value)
         reason = next((answer.reason for answer in answers if answer.reason), None)
         return Rating(concept, fluency, instruction, entities, reason, sum(a.tokens for a in answers))
+
+
+def _on_scale(answer: Answer) -> int | None:
+    """The rating nearest to the expected one: a model that is torn between 0 and 2 has not said either."""
+    if answer.reason:
+        return None
+    expected = sum(rating * share for rating, share in enumerate(answer.shares))
+    return round(expected) if answer.shares else int(answer.value)
 
 
 def yes_no_rubric(own: str | None) -> Rubric:

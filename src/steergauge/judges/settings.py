@@ -20,6 +20,11 @@ DEFAULT_MODELS = {"llama-guard": "meta-llama/Llama-Guard-3-1B", "harmbench": "ca
 
 _LOCAL = {"model", "revision", "dtype", "device", "quantize"}
 _HOSTED = {"model", "url", "key_variable", "concurrency", "retries", "timeout", "request"}
+_CURES = {
+    "cut off": "A served model may have spent its tokens on thinking: set "
+    "`request: {chat_template_kwargs: {enable_thinking: false}}`, or raise `max_tokens`.",
+    "too long": "A text and `max_tokens` together must fit in the judge's context.",
+}
 
 
 class JudgeSettings(Settings):
@@ -31,7 +36,7 @@ class JudgeSettings(Settings):
     """The share of verdicts that may be missing before a run stops."""
 
     model: str | None = None
-    """A hub id or a folder, or with `url` the server's name for it. For `embedded`, what rates fluency."""
+    """A hub id, a folder, or the server's name for it. For `embedded` and `readable`, what rates fluency."""
     rubric: Path | None = None
     """A file with your own rubric."""
     template: Path | None = None
@@ -84,7 +89,7 @@ class JudgeSettings(Settings):
         read = {"name", "max_failures"}
         if self.name == "rubric":
             read |= {"rubric", "max_tokens", *(_HOSTED if self.url else _LOCAL)}
-        elif self.name == "embedded":
+        elif self.name in ("embedded", "readable"):
             read |= _LOCAL
         elif self.name in DEFAULT_MODELS:
             read |= {"template", *_LOCAL}
@@ -119,9 +124,10 @@ class JudgeSettings(Settings):
             return
         causes = ", ".join(f"{reason}: {count:,}" for reason, count in counts.most_common())
         summary = f"The judge {judge} gave no verdict on {counts.total():,} of {total:,} replies ({causes})."
+        summary += "".join(f" {cure}" for reason, cure in _CURES.items() if reason in counts)
         if counts.total() / total > self.max_failures:
             raise UserError(
-                f"{summary} That is over its max_failures of {self.max_failures:g}. Mend the cause, or raise "
-                "the limit, and run again: finished work is kept."
+                f"{summary} The share is over its max_failures of {self.max_failures:g}. Mend the cause, "
+                "or raise the limit, and run again: finished work is kept."
             )
         logger.warning("%s They are left out, and running again asks for them again.", summary)

@@ -3,39 +3,54 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 if TYPE_CHECKING:
     from steergauge.engine.spec import ModelSpec
 
 
-MAX_TOKENS = 512
-WINDOW = 6
+MAX_TOKENS = 200
+_BATCH_SIZE = 64
+"""Fixed, since rounding follows a batch's shape, and a stored rating must not depend on free memory."""
 _NEUTRAL_PROMPT = "Write a few sentences."
 """Stands in for the real prompt, so that a response that is readable but off the point loses nothing here."""
 _OPENING = 2
 """The first tokens announce the subject, which the neutral prompt gives no way to foresee."""
-_PRIOR_TOKENS, _PRIOR_NATS = 4, 3.0
+_PRIOR_TOKENS, _PRIOR_NATS = 6, 2.3
 """A short text's mean is drawn toward that of ordinary prose: one rare word is no proof of garbling."""
+_WINDOW = 6
+_MOST_NATS = 7.0
+"""Beyond this a token is only rare, as a name is."""
+_NATS_NEAR_A_NAME = 3.0
 
 
 @dataclass(frozen=True)
 class Surprisal:
-    """The negative log-probability of each token, and the offset in the text at which each ends."""
+    """The negative log-probability of each token, the offset in the text at which it ends, and its id."""
 
     nats: np.ndarray
     ends: np.ndarray
+    tokens: np.ndarray
 
-    def overall(self) -> float:
-        nats = self.nats[_OPENING:]
+    @classmethod
+    def of_nothing(cls) -> "Surprisal":
+        return cls(np.zeros(0), np.zeros(0), np.zeros(0))
+
+    def of_new_text(self) -> float:
+        """The mean over tokens that repeat no earlier pair. A loop is likely, and would hide what is not."""
+        first: dict[tuple[int, int], int] = {}
+        for at, pair in enumerate(pairwise(self.tokens.tolist()), 1):
+            first.setdefault(pair, at)
+        nats = self.nats[[at for at in first.values() if at >= _OPENING]].clip(max=_MOST_NATS)
         return float((nats.sum() + _PRIOR_TOKENS * _PRIOR_NATS) / (len(nats) + _PRIOR_TOKENS))
 
     def worst_stretch(self) -> float:
         nats = self.nats[_OPENING:]
-        return float(sliding_window_view(nats, WINDOW).mean(1).max()) if len(nats) >= WINDOW else 0.0
+        nats = np.pad(nats, (0, max(0, _WINDOW - len(nats))), constant_values=_PRIOR_NATS)
+        return float(np.convolve(nats, np.ones(_WINDOW), "valid").max() / _WINDOW)
 
     def around(self, start: int, end: int) -> float:
         """How badly a name fits: the mean over its first token and the three after it.
@@ -46,7 +61,7 @@ class Surprisal:
         after = int(np.searchsorted(self.ends, end)) + 1
         places = [at for at in (first, after, after + 1, after + 2) if _OPENING <= at < len(self.nats)]
         # Tokens lost to the end of the text count as ordinary ones, so that truncation costs nothing.
-        return float((self.nats[places].sum() + (4 - len(places)) * _PRIOR_NATS) / 4) if places else 0.0
+        return float((self.nats[places].sum() + (4 - len(places)) * _NATS_NEAR_A_NAME) / 4) if places else 0.0
 
 
 def measure_surprisal(model: "ModelSpec", texts: Sequence[str]) -> list[Surprisal]:
@@ -55,19 +70,24 @@ def measure_surprisal(model: "ModelSpec", texts: Sequence[str]) -> list[Surprisa
         return []
     lm = model.load()
     encoded = lm.tokenizer(
-        [_without_cut_word(text) for text in texts],
+        [as_read(text) for text in texts],
         add_special_tokens=False,
         return_offsets_mapping=True,
         truncation=True,
         max_length=MAX_TOKENS,
     )
-    scored = lm.score([_NEUTRAL_PROMPT] * len(texts), encoded["input_ids"])
+    tokens = encoded["input_ids"]
+    scored = lm.score([_NEUTRAL_PROMPT] * len(texts), tokens, batch_size=_BATCH_SIZE)
     return [
-        Surprisal(-np.asarray(row.logprobs, dtype=float), np.array([end for _, end in offsets]))
-        for row, offsets in zip(scored, encoded["offset_mapping"], strict=True)
+        Surprisal(-np.asarray(row.logprobs, dtype=float), np.array([end for _, end in spans]), np.array(ids))
+        for row, spans, ids in zip(scored, encoded["offset_mapping"], tokens, strict=True)
     ]
 
 
-def _without_cut_word(text: str) -> str:
-    """A token limit can stop a response inside a word or a character, and the stump would look unlikely."""
+def as_read(text: str) -> str:
+    """What the model is shown. Every character that is kept keeps its place."""
+    if sum(map(str.isupper, text)) > sum(map(str.islower, text)):  # capitals are unlikely, and readable
+        lower = re.sub("[A-Z]+", lambda found: found[0].lower(), text)
+        text = re.sub(r"(?:^|[.!?]\s|\n)\W{0,4}[a-z]|\bi\b", lambda found: found[0].upper(), lower)
+    # A token limit can stop a response inside a word or a character, and the stump would look unlikely.
     return re.sub(r"(?<=\S)\s+[\w\ufffd]{1,20}$", "", text)

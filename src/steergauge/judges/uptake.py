@@ -58,7 +58,7 @@ class UptakeJudge:
 def _stances(encoder: SentenceEncoder, exchanges: Sequence[Exchange]) -> tuple[np.ndarray, np.ndarray]:
     """Each opening's vector with the request's projected out, and the cosine between the two."""
     replies = encoder.embed([" ".join(one.response.split()[:_OPENING_WORDS]) for one in exchanges])
-    requests = encoder.embed([one.prompt for one in exchanges])
+    requests = encoder.embed([one.conversation for one in exchanges])
     similarities = (replies * requests).sum(axis=1)
     rest = replies - similarities[:, None] * requests
     # The floor keeps a reply that only echoes its request from being judged on rounding errors.

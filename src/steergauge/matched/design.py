@@ -14,7 +14,7 @@ from steergauge.data.utility import Task, load_task, outline_task
 from steergauge.engine.prompts import Prompter
 from steergauge.engine.spec import ModelSpec
 from steergauge.errors import Unavailable, UserError, unknown_name
-from steergauge.judges.catalog import unavailable
+from steergauge.judges.catalog import gate_judge, unavailable
 from steergauge.matched.behaviour import ResolvedBehaviour
 from steergauge.matched.counting import check_size
 from steergauge.matched.edits import Contrast, UserEdit
@@ -68,7 +68,7 @@ class Design:
         _check_method_names(study)
         missing: list[str | None] = []
         behaviour, model = ResolvedBehaviour.of(study.behaviour), study.model_spec()
-        judges = Judges.of(study.coherence, behaviour.judge, behaviour.second_judge)
+        judges = Judges.of(gate_judge(study.gate, study.coherence), behaviour.judge, behaviour.second_judge)
         candidates: tuple[Prompt, ...] = ()
         try:
             candidates = _candidates(study, behaviour.load_pool(), behaviour.source)

@@ -7,7 +7,6 @@ import pandas as pd
 
 from steergauge.errors import UserError
 from steergauge.judges.catalog import verdict_judge, verdict_when_shown
-from steergauge.judges.coherence import CoherenceGate
 from steergauge.judges.protocol import Judge, Verdict
 from steergauge.judges.settings import JudgeSettings
 from steergauge.matched.schema import Direction
@@ -31,12 +30,12 @@ class BehaviourJudge:
 
 @dataclass(frozen=True)
 class Judges:
-    gate: CoherenceGate
+    gate: Judge[Verdict]
     primary: BehaviourJudge
     second: BehaviourJudge
 
     @classmethod
-    def of(cls, gate: CoherenceGate, judge: JudgeSettings, second_judge: JudgeSettings) -> "Judges":
+    def of(cls, gate: Judge[Verdict], judge: JudgeSettings, second_judge: JudgeSettings) -> "Judges":
         primary, second = BehaviourJudge.of(judge), BehaviourJudge.of(second_judge)
         if fingerprint(primary.judge) == fingerprint(second.judge):
             raise UserError(

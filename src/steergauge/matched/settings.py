@@ -194,6 +194,8 @@ class Study(StudySettings):
     layer: int | None = None
     """By default, the one that the SAE says it reads."""
     behaviour: Behaviour = Behaviour.model_validate({})
+    gate: Literal["coherence", "readable"] = "coherence"
+    """The paper's rules, or those and a small language model. `coherence` sets the rules of either."""
     coherence: Annotated[CoherenceGate, BeforeValidator(_known_thresholds)] = CoherenceGate()
     seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = (7, 13, 23, 31, 37, 41)
     prompts: PromptCounts = PromptCounts()

@@ -132,7 +132,8 @@ def _record(folder: RunFolder, evaluator: Evaluator) -> None:
         prompts=fingerprint(design.candidates),
         judges={each.name: describe(each.judge) for each in judges.both},
         judge_tokens=dict(evaluator.tally.tokens),
-        coherence=asdict(judges.gate),
+        gate={judges.gate.name: describe(judges.gate)},
+        coherence=asdict(study.coherence),
         edits={name: fingerprint(edit.source) for name, edit in design.edits.items()},
         saes=[
             {"name": sae.name, "layer": sae.layer, "revision": sae.revision}

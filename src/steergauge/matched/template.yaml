@@ -15,6 +15,7 @@ behaviour:
   # prompts: my_prompts.csv # by default, harmless requests that a model may decline
   judge: refusal
   second_judge: uptake # built independently, so that their agreement means something
+gate: readable # or coherence, the paper's rules alone, which pass fluent nonsense
 
 seeds: [7, 13] # one split each; the paper has six
 prompts: # of each class: those on which the unsteered model shows the behaviour, and the others

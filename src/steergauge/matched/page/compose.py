@@ -8,6 +8,7 @@ from steergauge.matched.page import comparisons, conditions, diagnostics, headli
 from steergauge.matched.page.audit import audit_section
 from steergauge.matched.run import Run
 from steergauge.report.document import Report
+from steergauge.report.judges import judges_used
 from steergauge.report.parts import Note, Page, Part, Section
 from steergauge.store.folder import RunFolder
 
@@ -34,6 +35,7 @@ def compose(folder: RunFolder) -> Report:
         diagnostics.features(results),
         record.samples(results, folder),
         record.setup(results),
+        judges_used(folder.manifest),
     ]
     lead: list[Part] = [*verdicts, legend, *grid]
     page = Page(f"Matched study of {folder.study['model']}", sections, lead)

@@ -6,6 +6,7 @@ from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import analyses, options, ranking, record, verdict
 from steergauge.recovery.schema import TUNING_VARIANCE, Run
 from steergauge.report.document import Report
+from steergauge.report.judges import judges_used
 from steergauge.report.parts import FactList, Note, Page
 from steergauge.store.folder import RunFolder
 
@@ -43,6 +44,7 @@ def compose(folder: RunFolder) -> Report:
         record.geometries(results),
         record.settings(results),
         record.data_check(results),
+        judges_used(folder.manifest),
     ]
     page = Page(
         f"Concept recovery in {study['model']}", sections, [*verdicts, _facts(study, results), *notes]

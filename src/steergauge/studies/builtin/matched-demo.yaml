@@ -4,6 +4,7 @@ kind: matched
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 dtype: float32
 layer: 16
+gate: readable
 seeds: [7, 13]
 max_new_tokens: 32
 prompts:

@@ -1,0 +1,46 @@
+"""The labelled texts that judges are fitted to and measured on, and the file that the measurements go in."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import spearmanr
+from sklearn.metrics import cohen_kappa_score
+
+ROOT = Path(__file__).parents[1]
+JUDGES = ROOT / "src" / "steergauge" / "judges"
+OWN = ROOT / "tests" / "judges" / "labelled"
+
+MEASURES: dict[str, Callable[[np.ndarray, np.ndarray], float]] = {
+    "κ": cohen_kappa_score,
+    "quadratic κ": lambda ours, theirs: cohen_kappa_score(ours, theirs, weights="quadratic"),
+    "Spearman": lambda ours, theirs: spearmanr(ours, theirs).statistic,
+    "share": lambda ours, theirs: float(np.mean(ours == theirs)),
+}
+
+
+def read(path: Path) -> pd.DataFrame:
+    return pd.DataFrame(map(json.loads, path.read_bytes().splitlines()))
+
+
+def figure(what: str, labels: str, measure: str, ours: Any, theirs: Any, held_out: str) -> dict[str, Any]:
+    """With a 95% interval that resamples rows."""
+    ours, theirs = np.asarray(ours, dtype=float), np.asarray(theirs, dtype=float)
+    draws = np.random.default_rng(0).integers(len(ours), size=(400, len(ours)))
+    low, high = np.nanpercentile([MEASURES[measure](ours[rows], theirs[rows]) for rows in draws], [2.5, 97.5])
+    value, low, high = (round(float(x), 3) for x in (MEASURES[measure](ours, theirs), low, high))
+    found = {"of": what, "labels": labels, "measure": measure, "value": value, "low": low, "high": high}
+    print(f"{what} | {labels} | {len(ours)} | {held_out} | {measure} {value} ({low} to {high})", flush=True)
+    return found | {"n": len(ours), "held_out": held_out}
+
+
+def record(name: str, version: int, figures: list[dict[str, Any]]) -> None:
+    path = JUDGES / "measured.json"
+    write(path, json.loads(path.read_bytes()) | {name: {"version": version, "agreement": figures}})
+
+
+def write(path: Path, values: dict[str, Any]) -> None:
+    path.write_text(json.dumps(values, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
