@@ -2,12 +2,14 @@
 
 import json
 import sys
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from small_study import results, write_study
 
 from steergauge import UserError, run_study
+from steergauge.engine import incidents
 from steergauge.engine.spec import ModelSpec
 from steergauge.executors.cluster import ray_workers, start_on_loopback
 from steergauge.plugins import Function
@@ -36,6 +38,9 @@ def test_a_joined_cluster_is_sent_files_and_reports_a_users_mistake(tiny_folder,
             file.rename(tmp_path / "gone")
             file.write_text("# another machine's file of the same name")
             assert dict(workers.run({"key": units["run"]})) == {"key": 7}
+            with incidents.listening((met := []).append):
+                dict(workers.run({"key": SimpleNamespace(run=partial(incidents.report, "Halved."))}))
+            assert met == ["Halved."]
             with pytest.raises(UserError, match=r"^mine.py:fail raised ZeroDivisionError.* line 4"):
                 dict(workers.run({"key": units["fail"]}))
         assert ray.is_initialized()

@@ -30,7 +30,9 @@ class ChatTemplate:
     def __init__(self, tokenizer: Any, thinking: bool = False) -> None:
         self.tokenizer = tokenizer
         self.options: dict[str, Any] = {"enable_thinking": thinking, "date_string": "26 Jul 2024"}
-        if tokenizer.chat_template and "strftime_now" in (source := tokenizer.get_chat_template()):
+        if getattr(tokenizer, "chat_template", None) and "strftime_now" in (
+            source := tokenizer.get_chat_template()
+        ):
             self.options["chat_template"] = _STOPPED_CLOCK + source
         self._typed: dict[tuple[str, ...], bool] = {}
 
