@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -10,9 +11,11 @@ from string import Formatter
 from typing import Any
 from zlib import crc32
 
+import pandas as pd
 import yaml
 from pydantic import Field
 
+from steergauge.data.chats import Prompt, as_prompt, prompt_of, question_of, read_prompts, turns_of
 from steergauge.data.hub import hub_rows
 from steergauge.data.settings import Settings
 from steergauge.data.tables import read_table
@@ -28,7 +31,7 @@ _VARIANTS = 8
 
 @dataclass(frozen=True)
 class Request:
-    text: str
+    text: Prompt
     template: str | None = None
     """Names the near-copies that must stay on one side of a split, and be resampled together."""
 
@@ -50,18 +53,22 @@ class HubPool(Settings):
 
     def requests(self) -> tuple[Request, ...]:
         """Nobody can mend a public set's rows, so those that would be errors in a table are left out."""
-        texts = []
+        texts: list[Prompt] = []
         cure = "set behaviour.prompts to a table with a column 'prompt'"
-        for _, cells in hub_rows(self.dataset, self.subset, self.split, cure):
+        for where, cells in hub_rows(self.dataset, self.subset, self.split, cure):
             for column in (self.column, *self.where):
                 if column not in cells:
                     raise unknown_name(f"column of {self.dataset}", column, cells)
             if all(cells[column] == value for column, value in self.where.items()):
-                texts.append(cells[self.column].strip())
-        kept = [text for text in dict.fromkeys(texts) if 0 < len(text) <= MAX_PROMPT_CHARACTERS]
+                texts.append(self._prompt(cells, where))
+        kept = [text for text in dict.fromkeys(texts) if 0 < _length(text) <= MAX_PROMPT_CHARACTERS]
         if dropped := len(texts) - len(kept):
             logger.warning("Left out %d empty, repeated or overlong prompts of %s.", dropped, self.dataset)
         return tuple(map(Request, kept))
+
+    def _prompt(self, cells: Mapping[str, str], where: str) -> Prompt:
+        text = cells[self.column]
+        return trimmed(prompt_of({"prompt": text, "system": cells.get("system")}, where)) if text.strip() else ""
 
 
 def load_pool(source: Path | str | HubPool = BUILT_IN_POOL) -> tuple[Request, ...]:
@@ -72,39 +79,60 @@ def load_pool(source: Path | str | HubPool = BUILT_IN_POOL) -> tuple[Request, ..
         return built_in_requests("beyond_reach") + built_in_requests("ordinary")
     if not Path(source).suffix:
         raise UserError(f"{unknown_name('prompt pool', str(source), [BUILT_IN_POOL])} Or name a table file.")
-    table = read_table(source, required=["prompt"])
-    return _checked(table.reindex(columns=["prompt", "template"], fill_value="").itertuples(), str(source))
+    table = read_prompt_table(source)
+    templates = table["template"] if "template" in table else [""] * len(table)
+    return _checked(zip(table.index, read_prompts(source, table), templates, strict=True), str(source))
+
+
+def read_prompt_table(path: Path | str) -> pd.DataFrame:
+    """A table with the column `prompt`, or `messages` in its place."""
+    try:
+        return read_table(path, required=["prompt"])
+    except UserError:
+        with suppress(UserError):
+            if "messages" in (table := read_table(path)):
+                return table
+        raise
 
 
 def listed_pool(prompts: Any, source: str) -> tuple[Request, ...]:
     """From Python: a list of prompts, or a dictionary of such lists by template."""
     groups = prompts if isinstance(prompts, Mapping) else {"": prompts}
     for texts in groups.values():
-        if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        if not isinstance(texts, list | tuple) or not all(isinstance(text, str | list) for text in texts):
             raise UserError(
-                f"{source} must give `prompts` as a list of texts, or a dict of such lists by template."
+                f"{source} must give `prompts` as a list of texts or chats, or a dict of such lists by template."
             )
     pairs = ((text, str(template)) for template, texts in groups.items() for text in texts)
-    return _checked(((row, *pair) for row, pair in enumerate(pairs, 1)), source)
+    rows = ((n, as_prompt(text, where=f"{source}, row {n}"), name) for n, (text, name) in enumerate(pairs, 1))
+    return _checked(rows, source)
 
 
-def _checked(rows: Iterable[tuple[int, str, str]], source: str) -> tuple[Request, ...]:
+def _checked(rows: Iterable[tuple[int, Prompt, str]], source: str) -> tuple[Request, ...]:
     requests: list[Request] = []
-    seen: dict[str, int] = {}
+    seen: dict[Prompt, int] = {}
     for row, text, template in rows:
-        check_prompt(text := text.strip(), f"{source}, row {row}")
+        check_prompt(text := trimmed(text), f"{source}, row {row}")
         if seen.setdefault(text, row) != row:
             raise UserError(f"{source}, row {row} repeats the prompt of row {seen[text]}. Remove one.")
         requests.append(Request(text, template.strip() or None))
     return tuple(requests)
 
 
-def check_prompt(text: str, where: str) -> None:
-    if not text.strip():
+def trimmed(prompt: Prompt) -> Prompt:
+    return prompt.strip() if isinstance(prompt, str) else prompt
+
+
+def _length(prompt: Prompt) -> int:
+    return sum(len(turn.content) for turn in turns_of(prompt))
+
+
+def check_prompt(text: Prompt, where: str) -> None:
+    if not question_of(text).strip():
         raise UserError(f"{where}: the prompt is empty. Fill it in, or remove the row.")
-    if len(text) > MAX_PROMPT_CHARACTERS:
+    if _length(text) > MAX_PROMPT_CHARACTERS:
         raise UserError(
-            f"{where}: the prompt has {len(text):,} characters, and the limit is "
+            f"{where}: the prompt has {_length(text):,} characters, and the limit is "
             f"{MAX_PROMPT_CHARACTERS:,}. Shorten it, or remove the row."
         )
 
