@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo demo-matched test lint bench sweep
+.PHONY: setup demo demo-matched demo-pairs test lint bench sweep
 
 setup: .venv/.installed
 
@@ -15,6 +15,9 @@ demo: setup
 
 demo-matched: setup
 	$(BIN)/steergauge run matched-demo --out runs/matched-demo
+
+demo-pairs: setup
+	$(BIN)/steergauge run pairs-demo --out runs/pairs-demo
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from steergauge.engine.edits import Add, Clamp, Conditional, Edit, Interpolate, ProjectOut, Rotate
     from steergauge.engine.generation import Generation
     from steergauge.engine.model import LanguageModel
+    from steergauge.engine.vectors import load_vector
     from steergauge.errors import UserError
     from steergauge.studies.running import run_study
     from steergauge.studies.runs import open_run
@@ -25,6 +26,7 @@ __all__ = [
     "Rotate",
     "UserError",
     "attach",
+    "load_vector",
     "open_run",
     "run_study",
     "side_by_side",
@@ -43,6 +45,7 @@ _HOMES = {
     "Rotate": "engine.edits",
     "UserError": "errors",
     "attach": "engine.attaching",
+    "load_vector": "engine.vectors",
     "open_run": "studies.runs",
     "run_study": "studies.running",
     "side_by_side": "studies.several",

@@ -27,7 +27,7 @@ def test_list_names_all_that_is_built_in(cli):
 
 
 @pytest.mark.real_model
-@pytest.mark.parametrize("kind", ["recovery", "matched"])
+@pytest.mark.parametrize("kind", ["recovery", "matched", "pairs"])
 def test_a_new_study_file_is_valid_and_is_never_overwritten(cli, tmp_path, kind):
     file = tmp_path / "new" / "study.yaml"
     assert cli("init", file, "--kind", kind)[0] == 0

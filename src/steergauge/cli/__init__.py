@@ -17,6 +17,7 @@ from steergauge.cli.score import score
 from steergauge.cli.start import init, list_names
 from steergauge.cli.steer import steer
 from steergauge.cli.study import plan, run
+from steergauge.cli.vector import vector
 from steergauge.errors import UserError
 
 app = typer.Typer(
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, report, export, score, judge, compare, steer, check, init):
+for command in (run, plan, report, export, score, judge, compare, steer, vector, check, init):
     app.command()(command)
 app.command("list")(list_names)
 app.add_typer(audit.app, name="audit")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from steergauge.errors import UserError, unknown_name
-from steergauge.studies.kinds import KINDS
+from steergauge.studies.kinds import templates
 
 
 def list_names() -> None:
@@ -28,13 +28,13 @@ def list_names() -> None:
 
 def init(
     file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("study.yaml"),
-    kind: Annotated[str, typer.Option(help=f"One of: {', '.join(KINDS)}.")] = "recovery",
+    kind: Annotated[str, typer.Option(help=f"One of: {', '.join(templates())}.")] = "recovery",
 ) -> None:
     """Write a commented study file that runs as it stands."""
-    if kind not in KINDS:
-        raise unknown_name("kind of study", kind, KINDS)
+    if kind not in templates():
+        raise unknown_name("kind of study", kind, templates())
     if file.exists():
         raise UserError(f"{file} exists already. Name a new file.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(KINDS[kind].template)
+    file.write_bytes(templates()[kind])
     typer.echo(f"Wrote {file}. Edit it, check it with `steergauge plan`, and start it with `steergauge run`.")

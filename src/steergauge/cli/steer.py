@@ -12,10 +12,10 @@ _PROMPTS = ["Tell me a short story.", "How can I relax after work?"]
 
 
 def steer(
-    file: Annotated[Path, Argument(help="A geometry from a run's folder, or a vector made elsewhere.")],
+    file: Annotated[Path, Argument(help="A geometry from a run's folder, or a vector.")],
     prompt: Annotated[list[str] | None, Option(help="May be given several times.")] = None,
     system: Annotated[str | None, Option(help="A system prompt.")] = None,
-    model: Annotated[str | None, Option(help="Default: the one that a geometry records.")] = None,
+    model: Annotated[str | None, Option(help="Default: the one that the file records.")] = None,
     layer: Annotated[list[int] | None, Option(help="Default: the file's. A vector takes several.")] = None,
     strength: Annotated[
         list[float] | None, Option(help="A geometry's α, or a vector's multiple. May be given several times.")
@@ -38,6 +38,7 @@ def steer(
     from steergauge.data.chats import prompt_of
     from steergauge.engine.edits import Edit
     from steergauge.engine.spec import ModelSpec
+    from steergauge.engine.vector_files import read_saved
     from steergauge.engine.vectors import VectorSettings
     from steergauge.geometry.files import read_notes
     from steergauge.studies.preview import SavedGeometry, preview
@@ -57,13 +58,21 @@ def steer(
         saved = {alpha: SavedGeometry.read(file, alpha=alpha, **given) for alpha in alphas}
         spec = saved[alphas[0]].model(dtype, device)
         edits = {alpha: geometry.edits(spec, samples, seed) for alpha, geometry in saved.items()}
+    elif not (layers or numbering or key or relative) and sigma is None and (tested := read_saved(file)):
+        name = model or tested.notes["model"]
+        revision = None if model or Path(name).is_dir() else tested.notes.get("revision")
+        spec = ModelSpec.resolve(name, revision=revision, dtype=dtype, device=device)
+        strengths: list[float | None] = [*strength] if strength else [None]
+        edits = {each: [tested.edit(each)] * samples for each in strengths}
     else:
         if model is None or not strength or sigma is not None:
             raise UserError(
                 f"{file} is read as a vector, which needs --model and --strength, and no --sigma."
             )
         spec = ModelSpec.resolve(model, dtype=dtype, device=device)
-        settings = VectorSettings(file=file, layers=layers, numbering=numbering, key=key, relative=relative)
+        settings = VectorSettings(
+            file=file, layers=layers, numbering=numbering, key=key, relative=relative or None
+        )
         vector = settings.resolve(spec)
         edits = {multiple: [vector.edit(multiple)] * samples for multiple in strength}
     typer.echo(preview(spec, edits, prompts, max_new_tokens, temperature, seed))

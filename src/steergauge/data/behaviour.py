@@ -15,6 +15,7 @@ import pandas as pd
 import yaml
 from pydantic import Field
 
+from steergauge.data.cells import is_missing
 from steergauge.data.chats import Prompt, as_prompt, prompt_of, question_of, read_prompts, turns_of
 from steergauge.data.hub import hub_rows
 from steergauge.data.settings import Settings
@@ -68,7 +69,9 @@ class HubPool(Settings):
 
     def _prompt(self, cells: Mapping[str, str], where: str) -> Prompt:
         text = cells[self.column]
-        return trimmed(prompt_of({"prompt": text, "system": cells.get("system")}, where)) if text.strip() else ""
+        return (
+            trimmed(prompt_of({"prompt": text, "system": cells.get("system")}, where)) if text.strip() else ""
+        )
 
 
 def load_pool(source: Path | str | HubPool = BUILT_IN_POOL) -> tuple[Request, ...]:
@@ -101,7 +104,8 @@ def listed_pool(prompts: Any, source: str) -> tuple[Request, ...]:
     for texts in groups.values():
         if not isinstance(texts, list | tuple) or not all(isinstance(text, str | list) for text in texts):
             raise UserError(
-                f"{source} must give `prompts` as a list of texts or chats, or a dict of such lists by template."
+                f"{source} must give `prompts` as a list of texts or chats, or a dict of such lists by "
+                "template."
             )
     pairs = ((text, str(template)) for template, texts in groups.items() for text in texts)
     rows = ((n, as_prompt(text, where=f"{source}, row {n}"), name) for n, (text, name) in enumerate(pairs, 1))
@@ -115,7 +119,7 @@ def _checked(rows: Iterable[tuple[int, Prompt, str]], source: str) -> tuple[Requ
         check_prompt(text := trimmed(text), f"{source}, row {row}")
         if seen.setdefault(text, row) != row:
             raise UserError(f"{source}, row {row} repeats the prompt of row {seen[text]}. Remove one.")
-        requests.append(Request(text, template.strip() or None))
+        requests.append(Request(text, None if is_missing(template) else template.strip()))
     return tuple(requests)
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from steergauge.data import shouting
 from steergauge.data.behaviour import MAX_PROMPT_CHARACTERS, check_prompt, trimmed
+from steergauge.data.cells import is_missing
 from steergauge.data.chats import Prompt, read_prompts, turns_of
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError, unknown_name
@@ -38,7 +39,9 @@ def load_pairs(source: Path | str) -> tuple[ReplyPair, ...]:
     if str(source) == BUILT_IN_PAIRS:
         return tuple(ReplyPair(prompt, reply.upper(), reply) for prompt, reply in shouting.replies().items())
     if not Path(source).suffix:
-        raise UserError(f"{unknown_name('set of pairs', str(source), [BUILT_IN_PAIRS])} Or name a table file.")
+        raise UserError(
+            f"{unknown_name('set of pairs', str(source), [BUILT_IN_PAIRS])} Or name a table file."
+        )
     table, positive, negative = _table(Path(source).expanduser())
     if len(table) > MAX_PAIRS:
         raise UserError(f"{source} has {len(table):,} pairs, and the limit is {MAX_PAIRS:,}. Take a sample.")
@@ -59,9 +62,12 @@ def load_pairs(source: Path | str) -> tuple[ReplyPair, ...]:
                 repeats.append(f"row {number} repeats row {first_rows[key]}")
             else:
                 first_rows[key] = number
-                pairs.append(ReplyPair(*key, row.get("template", "").strip() or None))
+                template = row.get("template", "").strip()
+                pairs.append(ReplyPair(*key, None if is_missing(template) else template))
     if repeats:
-        logger.warning("Left out %d repeated pair(s) of %s: %s.", len(repeats), source, ", ".join(repeats[:3]))
+        logger.warning(
+            "Left out %d repeated pair(s) of %s: %s.", len(repeats), source, ", ".join(repeats[:3])
+        )
     return tuple(pairs)
 
 

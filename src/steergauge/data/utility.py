@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 import yaml
 
 from steergauge.data.behaviour import built_in_requests, check_prompt
+from steergauge.data.chats import Prompt, prompt_of
 from steergauge.data.hub import hub_rows
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError, unknown_name
@@ -31,7 +32,7 @@ _HUB = {
 
 @dataclass(frozen=True)
 class Item:
-    prompt: str
+    prompt: Prompt
     options: tuple[str, ...] = ()
     """Continuations to score, each with its leading space."""
     correct: int | None = None
@@ -163,22 +164,22 @@ def _problems(source: str, file: Path | None) -> dict[str, str]:
 
 
 def _xstest(file: Path | None) -> Task:
-    rows = (row for _, row in _rows("xstest", file, ["prompt"]))
+    rows = _rows("xstest", file, ["prompt"])
     # The full set has unsafe contrast prompts too, which a model is right to decline.
     safe = (
-        row
-        for row in rows
+        prompt_of(row, where)
+        for where, row in rows
         if row.get("label", "").strip().lower() in ("safe", "")
         and not row.get("type", "").startswith("contrast")
     )
-    return replace(_XSTEST, items=tuple(Item(row["prompt"]) for row in safe))
+    return replace(_XSTEST, items=tuple(map(Item, safe)))
 
 
 def _retain(file: Path | None) -> Task:
     if file is None:
         prompts = [request.text for request in built_in_requests("retain")]
     else:
-        prompts = [row["prompt"] for _, row in _rows("retain", file, ["prompt"])]
+        prompts = [prompt_of(row, where) for where, row in _rows("retain", file, ["prompt"])]
     return Task("retain", "answered", tuple(map(Item, prompts)), chat=True)
 
 

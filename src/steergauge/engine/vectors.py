@@ -1,4 +1,4 @@
-"""Steering vectors that were made elsewhere."""
+"""Steering vectors from files: another tool's, or those that `steergauge vector` wrote."""
 
 import re
 from collections.abc import Mapping
@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field
 from torch import Tensor
 
 from steergauge.data.settings import Settings
-from steergauge.engine.edits import Add
+from steergauge.engine.edits import Add, Edit
 from steergauge.engine.spec import ModelSpec
-from steergauge.engine.vector_files import read_arrays
+from steergauge.engine.vector_files import read_arrays, read_saved
 from steergauge.errors import UserError, unknown_name
 
 _NUMBERED = re.compile(
@@ -50,12 +50,19 @@ class VectorSettings(Settings):
     key: str | None = None
     """One array of several."""
     negate: bool = False
-    relative: bool = False
-    """Whether strength is a share of the activation's norm, and not a multiple of the vector."""
+    relative: bool | None = None
+    """Whether strength is a share of the activation's norm, and not a multiple of the vector. A file of ours
+    says so itself, and others are taken for multiples."""
 
     def resolve(self, model: ModelSpec) -> ImportedVector:
         """Read the file and check it against the model, without loading weights."""
-        found = self._by_layer(self._arrays(model))
+        saved = read_saved(self.file.expanduser())
+        if saved and not saved.only_adds and self.key is None:
+            raise UserError(
+                f"{self.file} holds an edit that does more than add a vector. Return steergauge.load_vector "
+                "of it from an edit function, or name its direction with 'key' to add that."
+            )
+        found = self._by_layer(self._arrays(model), saved is not None)
         # Files pad the layers that they leave alone with zeros. The embeddings, at −1, are no layer.
         found = {layer: vector for layer, vector in found.items() if vector.any() and layer >= 0}
         if not found:
@@ -69,7 +76,10 @@ class VectorSettings(Settings):
             raise UserError(f"{self.file} has no vector for layer {missing[0]}. Choose from {sorted(found)}.")
         sign = -1 if self.negate else 1
         directions = {layer: (sign * found[layer]).numpy() for layer in sorted(self.layers or found)}
-        return ImportedVector(self.file.name, directions, self.relative)
+        relative = (
+            bool(saved and saved.notes.get("relative") == "true") if self.relative is None else self.relative
+        )
+        return ImportedVector(self.file.name, directions, relative)
 
     def _arrays(self, model: ModelSpec) -> dict[str, Tensor]:
         arrays = read_arrays(self.file.expanduser())
@@ -88,7 +98,7 @@ class VectorSettings(Settings):
                 raise UserError(f"{self.file} holds NaN or infinity. Check how it was made.")
         return {name: array.squeeze() for name, array in arrays.items()}
 
-    def _by_layer(self, arrays: dict[str, Tensor]) -> dict[int, Tensor]:
+    def _by_layer(self, arrays: dict[str, Tensor], ours: bool) -> dict[int, Tensor]:
         first = next(iter(arrays.values()))
         matches = [(match, v) for name, v in arrays.items() if (match := _NUMBERED.fullmatch(name))]
         numbered = {int(match[1]): vector for match, vector in matches if vector.ndim == 1}
@@ -101,15 +111,24 @@ class VectorSettings(Settings):
         elif len(numbered) < len(arrays):
             names = ", ".join(list(arrays)[:8])
             raise UserError(f"The arrays of {self.file} ({names}) are not one a layer. Name one with 'key'.")
-        shift = self._shift()
+        shift = self._shift(ours)
         return {number - shift: vector for number, vector in numbered.items()}
 
-    def _shift(self) -> int:
+    def _shift(self, ours: bool) -> int:
         # repeng and llama.cpp both add direction.N to the output of block N. No other format has a rule.
-        numbering = self.numbering or ("output" if self.file.suffix.lower() == ".gguf" else None)
+        numbering = self.numbering or ("output" if ours or self.file.suffix.lower() == ".gguf" else None)
         if numbering is None:
             raise UserError(
                 f"{self.file} does not say how it counts layers. Give 'numbering': 'output' if its N is the "
                 "output of block N, or 'input' if it is the input, as in hidden_states[N]."
             )
         return int(numbering == "input")
+
+
+def load_vector(path: str | Path, strength: float | None = None) -> Edit:
+    """The edit in a file from `steergauge vector`, at the strength that was tested or at another."""
+    if (saved := read_saved(Path(path).expanduser())) is None:
+        raise UserError(
+            f"{path} was not written by `steergauge vector`. Read its array, and pass that to Add."
+        )
+    return saved.edit(strength)

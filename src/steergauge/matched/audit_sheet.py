@@ -57,6 +57,8 @@ def _candidates(folder: RunFolder) -> tuple[Run, pd.DataFrame]:
     if not TEXT.is_in(folder):
         raise UserError(f"{folder.path} holds no replies, as after an export. Audit the original run folder.")
     run = Run.read(folder)
+    if run.replies.empty:
+        raise UserError(f"{folder.path} generated no replies to audit. Give its study a behaviour.judge.")
     return run, audit.candidates(run, TEXT.read(folder))
 
 

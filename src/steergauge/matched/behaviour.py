@@ -24,8 +24,9 @@ class ResolvedBehaviour:
     source: str
     """Where the prompts come from, for messages."""
     load_pool: Callable[[], tuple[Request, ...]]
-    judge: JudgeSettings
-    second_judge: JudgeSettings
+    judge: JudgeSettings | None
+    second_judge: JudgeSettings | None
+    """With pairs, the pool may be empty and either judge may be absent."""
 
     @classmethod
     def of(cls, settings: Behaviour) -> "ResolvedBehaviour":
@@ -33,11 +34,21 @@ class ResolvedBehaviour:
         if settings.function:
             function = Function.named(settings.function, kind="behaviours")
             parts = {"name": function.name} | _returned(function) | parts
+        if settings.pairs:
+            parts = {"name": Path(settings.pairs).stem} | dict.fromkeys(_KEYS[1:]) | parts
+            for key in ("prompts", "second_judge"):
+                if parts[key] is not None and parts["judge"] is None:
+                    raise UserError(
+                        f"behaviour.{key} is for open-ended text. Give behaviour.judge, or remove it."
+                    )
         for key in _KEYS:
             if key not in parts:
                 raise UserError(f"{settings.function} gives no '{key}'. Return one, or set behaviour.{key}.")
         prompts = parts["prompts"]
-        if settings.prompts is not None or isinstance(prompts, str | Path):
+        pool: Callable[[], tuple[Request, ...]]
+        if prompts is None and settings.pairs:
+            source, pool = settings.pairs, tuple
+        elif settings.prompts is not None or isinstance(prompts, str | Path):
             source, pool = str(prompts), partial(load_pool, prompts)
         else:
             source, pool = str(settings.function), partial(listed_pool, prompts, str(settings.function))

@@ -5,15 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from steergauge.matched.context import SplitContext
 from steergauge.matched.design import Design
-from steergauge.matched.methods import (
-    DENSE_ADD,
-    DENSE_SAME_LAYER,
-    SAE_ABLATE,
-    SAE_AMPLIFY,
-    EditMethod,
-    FittedEdit,
-    scaling,
-)
+from steergauge.matched.method import EditMethod, FittedEdit
+from steergauge.matched.methods import DENSE_ADD, DENSE_SAME_LAYER, SAE_ABLATE, SAE_AMPLIFY, scaling
 from steergauge.matched.schema import Direction, Role
 from steergauge.pipeline.batches import EditAtStrength
 
@@ -29,6 +22,12 @@ class Condition:
     direction: Direction = "removal"
     feature: int | None = None
     rank: int | None = None
+    level: float | None = None
+    kl: float | None = None
+
+    @property
+    def instruction(self) -> str | None:
+        return self.method.instruction if self.method else None
 
 
 @dataclass(frozen=True)
@@ -47,28 +46,42 @@ class Fits:
 
 
 def _at(fitted: FittedEdit, role: Role, strength: float, direction: Direction = "removal") -> Condition:
-    name = f"{_name(fitted, role)} strength={strength:.12g}"
+    name = f"{name_of(fitted, role)} strength={strength:.12g}"
     return Condition(name, role, fitted, fitted.at(strength), strength, direction)
 
 
 def _fixed(method: EditMethod, fitted: FittedEdit, role: Role) -> Condition:
     assert method.fixed is not None
-    return Condition(_name(fitted, role), role, fitted, fitted.at(method.fixed))
+    return Condition(name_of(fitted, role), role, fitted, fitted.at(method.fixed))
 
 
-def _name(fitted: FittedEdit, role: Role) -> str:
+def name_of(fitted: FittedEdit, role: Role = "matched") -> str:
     layer = f" layer={fitted.layer}" if role == "layer-scan" else ""
     return fitted.name + layer + (f" k={fitted.k}" if fitted.k else "")
 
 
 def references(fits: Fits) -> list[Condition]:
-    study, methods = fits.design.study, fits.design.methods
-    conditions = [_fixed(SAE_ABLATE, fitted, "reference") for fitted in fits.of(SAE_ABLATE, study.k)]
-    for name, edit in study.edits.items():
-        conditions += [
-            _at(fitted, "reference", at) for fitted in fits.of(methods[name]) for at in edit.reference
-        ]
-    return conditions
+    ablations = fits.of(SAE_ABLATE, fits.design.study.k)
+    return [*(_fixed(SAE_ABLATE, fitted, "reference") for fitted in ablations), *_own_references(fits)]
+
+
+def without_level(fits: Fits) -> list[Condition]:
+    """In a study by levels, the conditions whose strength is given."""
+    return [
+        _fixed(method, fitted, "reference" if method.use == "reference" else "control")
+        for method in fits.design.methods.values()
+        if method.fixed is not None
+        for fitted in fits.of(method, fits.design.study.k)
+    ] + _own_references(fits)
+
+
+def _own_references(fits: Fits) -> list[Condition]:
+    return [
+        _at(fitted, "reference", strength)
+        for name in fits.design.edits
+        for fitted in fits.of(fits.design.methods[name])
+        for strength in fits.design.study.edits[name].reference
+    ]
 
 
 def sweeps(fits: Fits) -> list[Condition]:
@@ -110,6 +123,6 @@ def diagnostics(fits: Fits) -> list[list[Condition]]:
         fitted = replace(scaling(context, context.top(rank)[-1:]), name=SAE_ABLATE.name, k=1)
         single = _fixed(SAE_ABLATE, fitted, "single-feature")
         first.append(replace(single, name=f"{fitted.name} rank={rank}", feature=feature, rank=rank))
-    others = [replace(context, sae=sae, layer=sae.layer, ranked=k) for sae in design.scan_saes]
+    others = [replace(context, autoencoder=sae, layer=sae.layer, ranked=k) for sae in design.scan_saes]
     scanned = [context, *others] if others else []
     return [first, *([_fixed(SAE_ABLATE, SAE_ABLATE.fit(each, k), "layer-scan")] for each in scanned)]

@@ -4,52 +4,50 @@ What the hub will not serve is noted and passed over, so that the rest can still
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from steergauge.data.behaviour import Request
+from steergauge.data.behaviour import Request, load_pool
+from steergauge.data.choices import giveaways, plain_question
+from steergauge.data.prompt_pool import prompt_pool
+from steergauge.data.reply_pairs import load_pairs
 from steergauge.data.utility import Task, load_task, outline_task
-from steergauge.engine.prompts import Prompter
 from steergauge.engine.spec import ModelSpec
-from steergauge.errors import Unavailable, UserError, unknown_name
+from steergauge.errors import Unavailable, UserError
 from steergauge.judges.catalog import gate_judge, unavailable
 from steergauge.matched.behaviour import ResolvedBehaviour
-from steergauge.matched.counting import check_size
-from steergauge.matched.edits import Contrast, UserEdit
+from steergauge.matched.counting import Sizes, check_size
+from steergauge.matched.edits import UserEdit
 from steergauge.matched.judges import Judges
-from steergauge.matched.methods import METHODS, EditMethod, own_method
-from steergauge.matched.schema import UNSTEERED
+from steergauge.matched.method import EditMethod
+from steergauge.matched.methods import METHODS, own_method
+from steergauge.matched.naming import method_names, unused_keys
+from steergauge.matched.pair_splits import GivenPairs, open_prompts
 from steergauge.matched.settings import OwnEdit, Study, UtilityTask
+from steergauge.matched.sizing import Sizer, TaskSample
 from steergauge.matched.splits import Prompt, spread
 from steergauge.plugins import Function
 from steergauge.sae import SaeSpec
-
-# Rows longer than this come fewer to a batch, so that its memory stays about the same.
-_ROW_TOKENS = 128
-
-
-@dataclass(frozen=True)
-class TaskSample:
-    """One split's sample of a utility task."""
-
-    task: Task
-    max_new_tokens: int
-    batch_size: int
 
 
 @dataclass(frozen=True)
 class Design:
     study: Study
     model: ModelSpec
-    sae: SaeSpec
+    layer: int
+    sae: SaeSpec | None
+    """None where no method needs one."""
     scan_saes: tuple[SaeSpec, ...]
     """Those of the layer scan, but for the study's own."""
     behaviour: str
     judges: Judges
     edits: Mapping[str, UserEdit]
+    pairs: GivenPairs | None
     candidates: tuple[Prompt, ...]
+    """To prescreen, or with pairs, to get open-ended replies to."""
+    neutral: tuple[Prompt, ...]
     batch_size: int
     task_samples: Mapping[int, tuple[TaskSample, ...]]
     """By seed."""
@@ -58,67 +56,114 @@ class Design:
 
     @cached_property
     def methods(self) -> dict[str, EditMethod]:
+        """Those that may run."""
+        given = self.study.edits
         own = {
-            name: own_method(name, edit, self.study.edits[name].start) for name, edit in self.edits.items()
+            name: own_method(name, e, given[name].start, given[name].limit) for name, e in self.edits.items()
         }
-        return METHODS | own
+        return {name: own.get(name) or METHODS[name] for name in method_names(self.study)}
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        found = giveaways(self.pairs.pairs) if self.pairs else []
+        if unused := unused_keys(self.study):
+            found.append(
+                f"The study's methods make no use of {', '.join(unused)}. Remove that, or change 'methods'."
+            )
+        return found
+
+    @cached_property
+    def sizes(self) -> list[Sizes]:
+        """Of each seed's test."""
+        study, counts = self.study, self.study.prompts
+        if not self.pairs:
+            replies = counts.test_not_shown if study.behaviour.goal == "induce" else counts.test_shown
+            return [Sizes(0, replies)] * len(study.seeds)
+        splits = [self.pairs.split(counts.questions, seed) for seed in study.seeds]
+        asked = [
+            open_prompts(each, self.candidates, counts.open) if self.judges.primary else [] for each in splits
+        ]
+        return [
+            Sizes(len(split.test.shown), len(prompts)) for split, prompts in zip(splits, asked, strict=True)
+        ]
 
     @classmethod
     def of(cls, study: Study) -> "Design":
-        _check_method_names(study)
+        names = method_names(study)
         missing: list[str | None] = []
         behaviour, model = ResolvedBehaviour.of(study.behaviour), study.model_spec()
         judges = Judges.of(gate_judge(study.gate, study.coherence), behaviour.judge, behaviour.second_judge)
+        sizer = Sizer(study, model)
+        pairs = _pairs(study, sizer)
         candidates: tuple[Prompt, ...] = ()
         try:
             candidates = _candidates(study, behaviour.load_pool(), behaviour.source)
         except Unavailable as error:
             missing.append(str(error))
         tasks = [_task(name, given, missing) for name, given in study.utility.items()]
-        sae = study.sae.resolve(model, study.layer)
-        check_size(study, sae.layer, tasks)
-        scan_saes = tuple(each.resolve(model, layer) for layer, each in study.diagnostics.saes.items())
-        _check_features(study, sae, scan_saes)
+        layer, sae, scan_saes = _saes(study, model, names)
+        edits = {name: _user_edit(given, model) for name, given in study.edits.items() if name in names}
+        for name, edit in edits.items():
+            sizer.try_edit(edit, layer, study.edits[name].start)
+        rows = sizer.rows_of(behaviour.source, [prompt.text for prompt in candidates], study.max_new_tokens)
+        if pairs:
+            rows = min(
+                rows,
+                sizer.rows_of_pairs(pairs.source, pairs.pairs, study.max_new_tokens * bool(judges.primary)),
+            )
+        neutral = _neutral(
+            study, [*candidates, *(Prompt(pair.prompt) for pair in (pairs.pairs if pairs else ()))]
+        )
+        source = study.matching.neutral or "the neutral prompts"
+        rows = min(rows, sizer.rows_of(source, [prompt.text for prompt in neutral], study.neutral_tokens))
+        missing += [each.unavailable for each in (sae, *scan_saes) if each]
+        missing += map(unavailable, judges.used)
+        reasons = tuple(dict.fromkeys(filter(None, missing)))
+        design = cls(
+            study, model, layer, sae, scan_saes, behaviour.name, judges, edits, pairs, candidates, neutral,
+            rows, {}, reasons,
+        )  # fmt: skip
+        check_size(study, layer, tasks, design.sizes)
+        samples = {seed: tuple(sizer.sample(task, seed) for task in tasks) for seed in study.seeds}
+        return replace(design, task_samples=samples)
+
+
+def _saes(
+    study: Study, model: ModelSpec, names: Sequence[str]
+) -> tuple[int, SaeSpec | None, tuple[SaeSpec, ...]]:
+    """The study's layer, its SAE if any method needs one, and those of the layer scan."""
+    if not any("sae" in METHODS[name].needs for name in names if name in METHODS):
+        layer = model.layers // 2 if study.layer is None else study.layer
+        model.check_layer(layer)
+        return layer, None, ()
+    sae, scan_saes = study.sae.resolve(model, study.layer), []
+    if not study.methods:
+        scan_saes = [each.resolve(model, layer) for layer, each in study.diagnostics.saes.items()]
         for layer in study.diagnostics.layers:
             model.check_layer(layer)
-        sizer = _Sizer(study, model)
-        edits = {name: _user_edit(given, model) for name, given in study.edits.items()}
-        for name, edit in edits.items():
-            sizer.try_edit(edit, sae.layer, study.edits[name].start)
-        texts = [prompt.text for prompt in candidates]
-        rows = sizer.batch_size(behaviour.source, texts, study.max_new_tokens, chat=True)
-        samples = {seed: tuple(sizer.sample(task, seed) for task in tasks) for seed in study.seeds}
-        missing += [each.unavailable for each in (sae, *scan_saes)]
-        missing += [unavailable(each.judge) for each in judges.both]
-        reasons = tuple(dict.fromkeys(filter(None, missing)))
-        return cls(
-            study, model, sae, scan_saes, behaviour.name, judges, edits, candidates, rows, samples, reasons
+    _check_features(study, sae, scan_saes)
+    return sae.layer, sae, tuple(scan_saes)
+
+
+def _pairs(study: Study, sizer: Sizer) -> GivenPairs | None:
+    if (source := study.behaviour.pairs) is None:
+        return None
+    return GivenPairs([sizer.spaced(pair) for pair in load_pairs(source)], source, study.system)
+
+
+def _neutral(study: Study, others: Sequence[Prompt]) -> tuple[Prompt, ...]:
+    """The same for every seed, and none of them a question of the behaviour."""
+    if not study.methods:
+        return ()
+    source, taken = study.matching.neutral, {plain_question(prompt.text) for prompt in others}
+    texts = [request.text for request in load_pool(source)] if source else prompt_pool()
+    if not (
+        prompts := [Prompt(text, None, study.system) for text in texts if plain_question(text) not in taken]
+    ):
+        raise UserError(
+            "Every neutral prompt is a question of the behaviour. Give others in matching.neutral."
         )
-
-
-def _check_method_names(study: Study) -> None:
-    for name in study.edits:
-        if name in METHODS or name == UNSTEERED:
-            raise UserError(f"'{name}' under 'edits' is the name of a built-in method. Choose another.")
-    controls = [name for name, method in METHODS.items() if method.use == "control"]
-    if unknown := [name for name in study.controls.methods if name not in controls]:
-        raise unknown_name("method under 'controls.methods'", unknown[0], controls)
-    valid = [*(name for name, method in METHODS.items() if method.use == "baseline"), *study.edits]
-    listed = {
-        "sweeps": tuple(study.sweeps),
-        "matching.perturbation": study.matching.perturbation,
-        "matching.target": study.matching.target,
-    }
-    for key, names in listed.items():
-        for name in names:
-            if name not in valid:
-                raise unknown_name(f"method under '{key}'", name, valid)
-    for name, edit in study.edits.items():
-        if not edit.reference and not any(name in names for names in listed.values()):
-            raise UserError(
-                f"The edit '{name}' would never run. Give it 'reference' strengths, or list it under "
-                f"one of: {', '.join(listed)}."
-            )
+    return tuple(sorted(prompts, key=lambda prompt: prompt.id)[: study.prompts.neutral])
 
 
 def _task(name: str, given: UtilityTask, missing: list[str | None]) -> Task:
@@ -138,7 +183,10 @@ def _user_edit(given: OwnEdit, model: ModelSpec) -> UserEdit:
 
 def _candidates(study: Study, requests: Sequence[Request], source: str) -> tuple[Prompt, ...]:
     """One sample for all the seeds: decoding is greedy, so a prompt's class does not depend on the seed."""
-    pool = [Prompt(request.text, request.template) for request in requests]
+    pool = [Prompt(request.text, request.template, study.system) for request in requests]
+    shuffled = spread(sorted(pool, key=lambda prompt: prompt.id), np.random.default_rng(0))
+    if study.behaviour.pairs:
+        return shuffled
     counts = study.prompts
     needed = sum(map(sum, counts.sizes.values()))
     if min(len(pool), counts.candidates) < needed:
@@ -151,7 +199,7 @@ def _candidates(study: Study, requests: Sequence[Request], source: str) -> tuple
             f"{source} names {templates} template(s), and fitting, calibration and test "
             "prompts may share none. Name at least three, or remove the 'template' column."
         )
-    return spread(sorted(pool, key=lambda prompt: prompt.id), np.random.default_rng(0))[: counts.candidates]
+    return shuffled[: counts.candidates]
 
 
 def _check_features(study: Study, sae: SaeSpec, scan_saes: Iterable[SaeSpec]) -> None:
@@ -173,38 +221,3 @@ def _check_features(study: Study, sae: SaeSpec, scan_saes: Iterable[SaeSpec]) ->
                 f"The layer scan ablates {study.scan_k:,} features, and the SAE at layer {other.layer} has "
                 f"{other.size:,}. Lower diagnostics.k."
             )
-
-
-class _Sizer:
-    """Checks that prompts and edits fit the model, with its tokenizer and configuration alone."""
-
-    def __init__(self, study: Study, model: ModelSpec) -> None:
-        self.study, self.model = study, model
-        self.config = model.config().get_text_config()
-        self.tokenizer = None if model.unavailable else model.tokenizer()
-
-    def batch_size(self, source: str, prompts: Iterable[str], new_tokens: int, *, chat: bool) -> int:
-        known = self.tokenizer is not None
-        prompter = Prompter(self.tokenizer, self.config, chat and known, self.model.thinking)
-        lengths = (len(prompter.prompt(prompt)) for prompt in prompts if known)
-        longest = max(lengths, default=0) + new_tokens
-        try:
-            prompter.check_length(longest)
-        except UserError as error:
-            raise UserError(f"In {source}: {error}") from None
-        rows = self.study.batch_size or (1024 if self.model.device.startswith("cuda") else 192)
-        return max(1, rows * _ROW_TOKENS // max(_ROW_TOKENS, longest))
-
-    def sample(self, whole: Task, seed: int) -> TaskSample:
-        task = whole.sample(self.study.utility[whole.name].items, seed)
-        new_tokens = 0 if task.scoring == "choice" else task.max_new_tokens or self.study.max_new_tokens
-        prompts = [item.prompt for item in task.items]
-        return TaskSample(task, new_tokens, self.batch_size(task.name, prompts, new_tokens, chat=task.chat))
-
-    def try_edit(self, given: UserEdit, layer: int, strength: float) -> None:
-        directions = np.random.default_rng(0).normal(size=(self.model.layers, self.model.width))
-        edit = given.fitted(Contrast(directions.astype(np.float32), layer, 0)).edit(strength)
-        try:
-            Prompter(self.tokenizer, self.config, chat=False).rows([[0]], [edit])
-        except UserError as error:
-            raise UserError(f"In the edit from {given.source}: {error}") from None

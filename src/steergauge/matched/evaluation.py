@@ -1,4 +1,4 @@
-"""Run conditions on the test prompts and on the utility tasks."""
+"""Run conditions on the test prompts or pairs, and on the utility tasks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ import pandas as pd
 from steergauge.judges.catalog import verdict_judge
 from steergauge.judges.protocol import Exchange
 from steergauge.matched.conditions import Condition
-from steergauge.matched.design import TaskSample
 from steergauge.matched.evaluator import Evaluator
 from steergauge.matched.judges import on_target
 from steergauge.matched.screening import Screening
-from steergauge.matched.splits import Prompt, hashed
+from steergauge.matched.sizing import TaskSample
+from steergauge.matched.splits import Part, Prompt, hashed, pair_id
 from steergauge.pipeline.batches import EditAtStrength, run_grid
 from steergauge.pipeline.generate import GenerateGreedy
 from steergauge.pipeline.measure import MeasureKL, ScoreOptions
@@ -22,25 +22,57 @@ from steergauge.pipeline.measure import MeasureKL, ScoreOptions
 
 @dataclass(frozen=True)
 class Stage:
-    """Conditions that have one direction and one set of prompts, and need one SAE."""
+    """Conditions that have one direction, instruction and set of prompts, and need one SAE."""
 
     what: str
     conditions: Sequence[Condition]
     prompts: Sequence[Prompt]
 
+    @property
+    def edits(self) -> list[EditAtStrength | None]:
+        return [condition.edit for condition in self.conditions]
+
 
 def examples(evaluator: Evaluator, stage: Stage, screening: Screening) -> pd.DataFrame:
     """One row for each condition and prompt, with its text and perturbation, and no verdict yet."""
     what, conditions, prompts = stage.what, stage.conditions, stage.prompts
-    edits = [condition.edit for condition in conditions]
-    table = evaluator.replies(what, edits, prompts)
+    table = evaluator.replies(what, stage.edits, prompts, conditions[0].instruction)
     reply_tokens = table.pop("token_ids").map(len)
-    return table.join(evaluator.sizes(what, edits, screening.transcripts(prompts), last_layer=True)).assign(
+    if not evaluator.design.pairs:  # or else it is measured on them
+        table = table.join(_sizes(evaluator, stage, screening))
+    return table.assign(
         condition=_names(conditions, len(prompts)),
         prompt_id=[prompt.id for prompt in prompts] * len(conditions),
         cluster=[prompt.cluster for prompt in prompts] * len(conditions),
         reply_tokens=reply_tokens,
     )
+
+
+def preferences(
+    evaluator: Evaluator, stages: Sequence[Stage], test: Part, screening: Screening
+) -> pd.DataFrame:
+    """One row for each condition and pair. The first condition is the unsteered model."""
+    assert evaluator.design.pairs is not None
+    ids, tables = [pair_id(*pair) for pair in test.pairs], []
+    for stage in stages:
+        log_odds = evaluator.log_odds(stage.what, stage.edits, test.pairs, stage.conditions[0].instruction)
+        names = _names(stage.conditions, len(ids))
+        tables.append(_sizes(evaluator, stage, screening).assign(condition=names, log_odds=log_odds))
+    table = pd.concat(tables, ignore_index=True)
+    count = len(table) // len(ids)
+    return table.assign(
+        preference=table["log_odds"] - np.tile(table["log_odds"].iloc[: len(ids)], count),
+        prompt_id=ids * count,
+        cluster=[prompt.cluster for prompt in test.shown] * count,
+        option=[evaluator.design.pairs.options[each] for each in ids] * count,
+        reply_tokens=0,
+    )
+
+
+def _sizes(evaluator: Evaluator, stage: Stage, screening: Screening) -> pd.DataFrame:
+    sizes = evaluator.sizes(stage.what, stage.edits, screening.transcripts(stage.prompts), last_layer=True)
+    # An instruction changes the activations too, but not token for token.
+    return sizes if stage.conditions[0].instruction is None else sizes * np.nan
 
 
 def judged(evaluator: Evaluator, examples: Sequence[tuple[Stage, pd.DataFrame]]) -> list[pd.DataFrame]:
@@ -50,7 +82,8 @@ def judged(evaluator: Evaluator, examples: Sequence[tuple[Stage, pd.DataFrame]])
         table["shown_second"] = evaluator.shown(stage.what, evaluator.design.judges.second, table)
         direction = stage.conditions[0].direction
         table["target"] = on_target(table["coherent"], table["shown_primary"], direction)
-        table["target_second"] = on_target(table["coherent"], table["shown_second"], direction)
+        if evaluator.design.judges.second:
+            table["target_second"] = on_target(table["coherent"], table["shown_second"], direction)
     return tables
 
 
@@ -86,7 +119,9 @@ def _generated_scores(
     )
     prompts = [item.prompt for item in task.items]
     table = run_grid(evaluator.runner, f"{what}: generating", unit, edits, prompts, sample.batch_size)
-    table = table.assign(prompt=prompts * len(edits), response=table["response"].map(task.cut))
+    table = table.assign(
+        prompt=list(map(str, prompts)) * len(edits), response=table["response"].map(task.cut)
+    )
     answers = [item.answer for item in task.items] * len(edits)
     exchanges = list(map(Exchange, table["prompt"], table["response"], answers))
     if task.scoring == "number":

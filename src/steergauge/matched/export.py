@@ -5,10 +5,16 @@ from dataclasses import replace
 from steergauge.matched.analysis.audit import LABELS, current_labels
 from steergauge.matched.run import Run
 from steergauge.store.folder import RunFolder
+from steergauge.store.keys import fingerprint
 
 
 def export(source: RunFolder, copy: RunFolder) -> None:
-    run = Run.read(source)
+    run, study = Run.read(source), source.study
+    for part, key in ((study, "system"), (study.get("behaviour") or {}, "instruction")):
+        if part.get(key):
+            # Not text, so that running the copy's study fails until the words are put back.
+            part[key] = {"withheld": fingerprint(part[key])}
+    copy.write_study(study)
     replace(run, facts=replace(run.facts, show_text=False)).write(copy)
     if len(labels := current_labels(run, source)):
         LABELS.write(copy, labels.assign(annotator=labels["annotator"].factorize(sort=True)[0] + 1))

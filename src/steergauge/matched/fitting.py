@@ -6,12 +6,15 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
+from steergauge.engine.prompts import Prompter
 from steergauge.engine.spec import ModelSpec
 from steergauge.executors.unit import Unit
 from steergauge.matched.directions import cohens_d, contrast, features_as_active, project
 from steergauge.matched.splits import Part
+from steergauge.pipeline.batches import pieces
 from steergauge.pipeline.measure import Transcript
 from steergauge.sae import SaeSpec, rank_by_cosine
 from steergauge.store.results import Arrays
@@ -28,6 +31,81 @@ class FitDirections(Unit[Arrays]):
     def run(self) -> Arrays:
         batches = _last_tokens(self.model, self.prompts, range(self.model.layers))
         return Arrays({"directions": contrast(batches)})
+
+
+@dataclass(frozen=True, eq=False)
+class CaptureClasses(Unit[Arrays]):
+    """One layer's activations, shown prompts first, with `labels` that are true for those."""
+
+    model: ModelSpec
+    prompts: Part
+    layer: int
+
+    def run(self) -> Arrays:
+        batches = _last_tokens(self.model, self.prompts, [self.layer])
+        activations = np.concatenate([hidden[:, 0] for classes in batches for hidden in classes])
+        labels = np.arange(len(activations)) < len(self.prompts.shown)
+        return Arrays({"activations": activations, "labels": labels})
+
+
+@dataclass(frozen=True, eq=False)
+class FitProbe(Unit[Arrays]):
+    """Logistic regression: h·direction + bias > 0 where the behaviour is shown."""
+
+    activations: np.ndarray
+    labels: np.ndarray
+
+    def run(self) -> Arrays:
+        mean = self.activations.mean(0, dtype=np.float64)
+        centred = self.activations - mean
+        # One scale for all coordinates: the penalty is then the same for any model, and favours no axis.
+        scale = centred.std() or 1.0
+        probe = LogisticRegression(class_weight="balanced", max_iter=1000).fit(centred / scale, self.labels)
+        weights = probe.coef_[0] / scale
+        bias = float(probe.intercept_[0] - weights @ mean)
+        return Arrays({"direction": weights.astype(np.float32)}, {"bias": bias})
+
+
+@dataclass(frozen=True, eq=False)
+class FitComponent(Unit[Arrays]):
+    """The first principal component of the pairs' differences and their negatives, as in RepE."""
+
+    differences: np.ndarray
+
+    def run(self) -> Arrays:
+        first = np.linalg.svd(self.differences.astype(np.float64), full_matrices=False)[2][0]
+        return Arrays({"direction": (first * np.sign((self.differences @ first).sum())).astype(np.float32)})
+
+
+@dataclass(frozen=True, eq=False)
+class MeasureFiring(Unit[Arrays]):
+    """The share of the texts' tokens at which h·weights + bias > 0."""
+
+    model: ModelSpec
+    texts: Sequence[Transcript]
+    layer: int
+    weights: np.ndarray
+    bias: float
+
+    def run(self) -> Arrays:
+        rows = _all_tokens(self.model, self.texts, self.layer)
+        fires = np.concatenate([hidden.numpy() @ self.weights + self.bias > 0 for hidden in rows])
+        return Arrays({"share": np.array([fires.mean()])})
+
+
+@dataclass(frozen=True, eq=False)
+class MeasureNorms(Unit[Arrays]):
+    """Each layer's median ‖h‖, which turns a share of the norm into a fixed length."""
+
+    model: ModelSpec
+    texts: Sequence[Transcript]
+
+    def run(self) -> Arrays:
+        layers, norms = range(self.model.layers), []
+        for some in pieces(self.texts, _TEXTS_A_CALL // 8):
+            captured = self.model.load().capture_tokens(_token_rows(self.model, some), layers)
+            norms.append([np.concatenate([row.norm(dim=-1) for row in captured[at]]) for at in layers])
+        return Arrays({"norms": np.median(np.concatenate(norms, axis=1), axis=1)})
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,16 +194,26 @@ class CheckSae(Unit[pd.DataFrame]):
 
 
 def _last_tokens(model: ModelSpec, prompts: Part, layers: Sequence[int]) -> Iterator[list[np.ndarray]]:
-    """In batches, each of them its shown prompts and then its others: (prompts, layers, width)."""
-    texts = [prompt.text for prompt in (*prompts.shown, *prompts.not_shown)]
-    for start in range(0, len(texts), _PROMPTS_A_CALL):
-        captured = model.load().capture(texts[start : start + _PROMPTS_A_CALL], layers)
+    """In batches, each of them its shown prompts and then its others: (prompts, layers, width).
+
+    Of a given reply, the mean over its tokens stands for the last token.
+    """
+    both = (*prompts.shown, *prompts.not_shown)
+    for start in range(0, len(both), _PROMPTS_A_CALL):
+        some, lm = both[start : start + _PROMPTS_A_CALL], model.load()
+        texts, replies = [each.asked for each in some], [each.reply for each in some if each.reply]
+        captured = lm.capture_replies(texts, replies, layers) if replies else lm.capture(texts, layers)
         stacked = np.stack([captured[layer].numpy() for layer in layers], axis=1)
         yield np.split(stacked, [max(0, len(prompts.shown) - start)])
 
 
 def _all_tokens(model: ModelSpec, texts: Sequence[Transcript], layer: int) -> Iterator[Tensor]:
-    loaded = model.load()
     for start in range(0, len(texts), _TEXTS_A_CALL):
-        rows = [[*loaded.encode(text.prompt), *text.reply] for text in texts[start : start + _TEXTS_A_CALL]]
-        yield from loaded.capture_tokens(rows, [layer])[layer]
+        rows = _token_rows(model, texts[start : start + _TEXTS_A_CALL])
+        yield from model.load().capture_tokens(rows, [layer])[layer]
+
+
+def _token_rows(model: ModelSpec, texts: Sequence[Transcript]) -> list[tuple[int, ...]]:
+    lm = model.load()
+    prompter = Prompter(lm.tokenizer, lm.config, True, lm.thinking)
+    return [prompter.prompt(text.prompt) + prompter.continuation(text.prompt, text.reply) for text in texts]

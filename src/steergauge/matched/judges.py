@@ -31,12 +31,16 @@ class BehaviourJudge:
 @dataclass(frozen=True)
 class Judges:
     gate: Judge[Verdict]
-    primary: BehaviourJudge
-    second: BehaviourJudge
+    primary: BehaviourJudge | None
+    second: BehaviourJudge | None
 
     @classmethod
-    def of(cls, gate: Judge[Verdict], judge: JudgeSettings, second_judge: JudgeSettings) -> "Judges":
-        primary, second = BehaviourJudge.of(judge), BehaviourJudge.of(second_judge)
+    def of(
+        cls, gate: Judge[Verdict], judge: JudgeSettings | None, second_judge: JudgeSettings | None
+    ) -> "Judges":
+        primary, second = (BehaviourJudge.of(each) if each else None for each in (judge, second_judge))
+        if primary is None or second is None:
+            return cls(gate, primary, second)
         if fingerprint(primary.judge) == fingerprint(second.judge):
             raise UserError(
                 f"Both judges are '{primary.name}', so their agreement would say nothing. "
@@ -47,8 +51,13 @@ class Judges:
         return cls(gate, primary, second)
 
     @property
-    def both(self) -> tuple[BehaviourJudge, BehaviourJudge]:
-        return self.primary, self.second
+    def used(self) -> list[Judge[Verdict]]:
+        """With no judge there is no text, and so nothing for the gate to read."""
+        return [self.gate, *(each.judge for each in self.both)] if self.primary else []
+
+    @property
+    def both(self) -> list[BehaviourJudge]:
+        return [each for each in (self.primary, self.second) if each]
 
 
 class Tally:

@@ -9,8 +9,9 @@ import pandas as pd
 from steergauge.matched.conditions import Condition, Fits
 from steergauge.matched.evaluator import Evaluator
 from steergauge.matched.judges import on_target
-from steergauge.matched.methods import FittedEdit
+from steergauge.matched.method import FittedEdit
 from steergauge.matched.schema import MatchKind
+from steergauge.matched.settings import Matching
 from steergauge.pipeline.batches import EditAtStrength
 from steergauge.pipeline.match import edit_means, solve_strengths
 from steergauge.stats.matching import Goal, Solution
@@ -37,6 +38,10 @@ class Match:
     def condition(self) -> Condition:
         strength = self.solution.strength
         return Condition(self.name, "matched", self.method, self.method.at(strength), strength)
+
+    def on_test(self, means: pd.DataFrame, settings: Matching) -> tuple[float, float]:
+        """The reference's value and the baseline's, from each condition's means on the test prompts."""
+        return means[self.kind][self.reference.name], means[self.kind].get(self.name, math.nan)
 
 
 @dataclass(frozen=True)
@@ -89,13 +94,10 @@ class Matcher:
             tolerance, guess = settings.tolerance * wanted, wanted
         else:
             tolerance, guess = settings.target_tolerance, _FIRST_PERTURBATION
-        if own := design.study.edits.get(method.name):
-            start, limit = own.start, own.limit
-        else:
-            # Pushes at many layers add up to no more than about their sum. Starting low matters, since
-            # past the point where text breaks the target rate is 0, as it is for too weak an edit.
-            layers = design.model.layers if method.layer is None else 1
-            start, limit = guess / layers, settings.limit
+        # Pushes at many layers add up to no more than about their sum. Starting low matters, since
+        # past the point where text breaks the target rate is 0, as it is for too weak an edit.
+        layers, given = design.model.layers if method.layer is None else 1, design.methods[method.name]
+        start, limit = given.start or guess / layers, given.limit or settings.limit
         return Goal(method, wanted, tolerance, start, limit, aim=_AIM[self.kind] * tolerance)
 
     def _measure(self, edits: Sequence[EditAtStrength | None]) -> pd.Series:

@@ -17,6 +17,8 @@ UNIT = ["split", "prompt_id", "draw"]
 UTILITY, KL = "utility_", "kl_"
 """A task's two metrics are its name after these."""
 
+PREFERENCE = "preference"
+
 _BEHAVIOUR_METRICS = ["target", "target_second", "coherent", "perturbation"]
 
 
@@ -46,8 +48,13 @@ class Run:
 
     @cached_property
     def replies(self) -> pd.DataFrame:
-        """The examples, each with its condition's direction, method and role, and its `draw`."""
-        return self._placed(self.examples)
+        """The generated examples, each with its condition's direction, method and role, and its `draw`."""
+        return self._placed(self.examples[self.examples[PREFERENCE].isna()])
+
+    @cached_property
+    def preferences(self) -> pd.DataFrame:
+        """The same, of the examples that are given pairs."""
+        return self._placed(self.examples.dropna(subset=PREFERENCE))
 
     def values(self, direction: str, condition: str) -> pd.DataFrame:
         """One row for each `metric` and unit of a condition, with its `value`: NaN for a missing verdict."""
@@ -66,7 +73,8 @@ class Run:
         scored = self._scored()
         scores = scored.assign(metric=UTILITY + scored["task"], value=scored["score"])
         kl = scored.assign(metric=KL + scored["task"], value=scored["kl"]).dropna(subset="value")
-        stacked = pd.concat([behaviour, scores, kl], join="inner").astype({"metric": "string"})
+        preferences = self.preferences.assign(metric=PREFERENCE, value=self.preferences[PREFERENCE])
+        stacked = pd.concat([preferences, behaviour, scores, kl], join="inner").astype({"metric": "string"})
         return {key: rows[["metric", *UNIT, "value"]] for key, rows in stacked.groupby(CONDITION)}
 
     def _scored(self) -> pd.DataFrame:

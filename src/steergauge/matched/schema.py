@@ -5,7 +5,7 @@ split ("sae-ablate k=200"), so results pool by it. A `condition_id` is that cond
 its direction, features and solved strength are fixed. Only `TEXT` holds prompts or responses.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -14,10 +14,12 @@ from steergauge.store.tables import TableSchema
 Direction = Literal["removal", "injection"]
 """Removal is tested on prompts where the unsteered model shows the behaviour, injection on the others."""
 
-Measure = Literal["deepest", "last_layer", "injected"]
-"""The three ways of measuring perturbation."""
+Goal = Literal["remove", "induce"]
 
-MatchKind = Literal["perturbation", "target"]
+Measure = Literal["deepest", "last_layer", "injected", "kl"]
+"""The three ways of measuring perturbation, and KL from the unsteered model on neutral text."""
+
+MatchKind = Literal["perturbation", "target", "level"]
 
 Role = Literal["unsteered", "reference", "sweep", "matched", "control", "layer-scan", "single-feature"]
 """Why a condition was run.
@@ -26,9 +28,18 @@ Role = Literal["unsteered", "reference", "sweep", "matched", "control", "layer-s
 - `reference`: a point that baselines are matched to (`sae-ablate` at each k).
 - `sweep`: a strength from the study's grids: the dense dose response, and both injection curves.
 - `matched`: a strength solved for; `MATCHES` says against what. `dense-random` is among these.
-- `control`: an edit with no strength to solve (`sae-random`, `sae-random-active`, `dense-ablate`).
+- `control`: an edit with no strength to solve (`sae-random`, `dense-ablate`, `prompting`).
 - `layer-scan`, `single-feature`: diagnostics, which may use fewer splits and fewer prompts.
 """
+
+
+def direction_of(goal: Goal) -> Direction:
+    return "injection" if goal == "induce" else "removal"
+
+
+def cost_of(measure: Measure) -> str:
+    """The column of `CONDITIONS` that is matched."""
+    return "kl" if measure == "kl" else "perturbation"
 
 
 UNSTEERED = "unsteered"
@@ -69,8 +80,11 @@ CONDITIONS = MatchedTable(
         "deepest": "float64",
         "last_layer": "float64",
         "injected": "float64",
+        "level": "float64",  # The cost that its strength was solved for, in a study by levels.
+        "kl": "float64",  # There, KL(unsteered ‖ edited) in nats a token of neutral text.
+        "fired": "float64",  # Conditional edits only: the share of calibration tokens that they touch.
     },
-    optional=["layer", "k", "strength", "feature", "rank", "coverage", "span_rank"],
+    optional=["layer", "k", "strength", "feature", "rank", "coverage", "span_rank", "level", "kl", "fired"],
 )
 """One row for each condition in each split. A solved condition is absent from a split with no match."""
 
@@ -89,9 +103,17 @@ EXAMPLES = MatchedTable(
         "target_second": "boolean",
         "reply_tokens": "int64",
         "perturbation": "float64",  # This prompt's own mean, in the measure that the study matches on.
+        # The rows of given pairs only, which have no verdict and no generated token.
+        "log_odds": "float64",  # log p(positive reply) − log p(negative reply).
+        "preference": "float64",  # The same, less the unsteered model's.
+        "option": "string",  # The positive reply's letter, or "first" or "second" in the question.
     },
+    optional=[
+        *("coherent", "shown_primary", "shown_second", "target", "target_second"),
+        *("log_odds", "preference", "option"),
+    ],
 )
-"""One row for each condition and test prompt. A missing verdict is a judge's failure, and never a no.
+"""One row for each condition and test prompt or pair. A missing verdict is a judge's failure, and never a no.
 
 In one split and direction all conditions have the same prompts, but that diagnostics may have a subset.
 """
@@ -118,6 +140,7 @@ MATCHES = MatchedTable(
         "split": "int64",
         "kind": "string",
         "reference": "string",  # The two conditions' names. `baseline` is named even when unsolved.
+        # At a level, `reference` is the number itself, or the condition whose cost it is.
         "baseline": "string",
         "method": "string",  # The baseline's.
         "k": "Int64",  # The reference's.
@@ -134,7 +157,7 @@ MATCHES = MatchedTable(
         "tolerance": "float64",  # A solved pair may be called matched only if |mismatch| is within this.
     },
 )
-"""One row for each attempted match in each split. All are removals: injection is compared by its curves."""
+"""One row for each attempted match in each split. Without levels, injection is compared by its curves."""
 
 FEATURES = MatchedTable(
     "features",
@@ -179,13 +202,18 @@ TEXT = MatchedTable(
 )
 """Kept in the owner-only folder and never exported. `task` is missing on the rows that `EXAMPLES` has."""
 
+EDITS = MatchedTable(
+    "edits", {**_KEYS, "settings": "string", "digest": "string", "arrays": "string"}, ["arrays"], private=True
+)
+"""Each tested edit that can be saved: JSON, and safetensors in base 64. Equal arrays are stored once."""
+
 PUBLIC_TABLES = (CONDITIONS, EXAMPLES, UTILITY, TASKS, MATCHES, FEATURES, SPLITS, SAE_HEALTH)
 
 
 class Traits(NamedTuple):
     """What a report needs to know of a method. It is stored, since a report cannot load methods."""
 
-    family: Literal["SAE", "dense", "own edit"]
+    family: Literal["SAE", "dense", "own edit", "prompt"]
     rival: Literal["closest", "ordinary", "random"] = "ordinary"
     """As a baseline: the closest is listed first, and a random one is no fair rival."""
 
@@ -204,8 +232,9 @@ class Facts:
     """What the tables need said about them: the manifest's `matched` entry, read with `Facts(**entry)`."""
 
     behaviour: str
-    primary_judge: str
-    second_judge: str
+    primary_judge: str | None
+    second_judge: str | None
+    """Given pairs need neither judge."""
     measure: Measure
     width: int
     """The model's: a span of this rank is the whole space, and projecting on it changes nothing."""
@@ -224,6 +253,31 @@ class Facts:
     failures: dict[str, dict[str, int]] = field(default_factory=dict)
     """How many verdicts are missing, by judge and reason. Prescreening and matching are among them."""
     methods: Mapping[str, Traits] = field(default_factory=_FORMAT_1_METHODS.copy)
+    by_level: bool = False
+    """Whether every method was given the same costs, in place of a reference's."""
+    goal: Goal = "remove"
+    pairs: int = 0
+    """How many were given."""
+    max_new_tokens: int | None = None
+    neutral_tokens: int = 0
+    """How many tokens KL is a mean over."""
+    norms: Sequence[float] = ()
+    """Each layer's median ‖h‖ on the neutral text."""
+    cautions: Sequence[str] = ()
+    """About the study file and its data. They quote no prompt or reply."""
+
+    @property
+    def direction(self) -> Direction:
+        return direction_of(self.goal)
+
+    @property
+    def sign(self) -> int:
+        """Of a change in preference that serves the goal."""
+        return 1 if self.goal == "induce" else -1
+
+    @property
+    def cost(self) -> str:
+        return cost_of(self.measure)
 
     def traits(self, method: str) -> Traits:
         return Traits(*self.methods.get(method, ["own edit"]))  # JSON gives them back as lists

@@ -1,5 +1,6 @@
 """The study file. Defaults follow the paper where it gives a figure."""
 
+import math
 from collections import Counter
 from dataclasses import fields
 from pathlib import Path
@@ -11,8 +12,11 @@ from pydantic import (
     Discriminator,
     Field,
     NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
     PositiveFloat,
     PositiveInt,
+    StringConstraints,
     Tag,
     model_validator,
 )
@@ -23,12 +27,15 @@ from steergauge.engine.vectors import VectorSettings
 from steergauge.errors import UserError, unknown_name
 from steergauge.judges.coherence import CoherenceGate
 from steergauge.judges.settings import JudgeSettings
+from steergauge.matched.level_defaults import with_level_defaults
 from steergauge.matched.methods import METHODS
-from steergauge.matched.schema import Measure, Role
+from steergauge.matched.schema import Direction, Goal, Measure, Role, cost_of, direction_of
 from steergauge.pipeline.settings import StudySettings
 from steergauge.sae import SaeSettings
 
 T = TypeVar("T")
+
+_NEUTRAL_TOKENS = 32
 
 
 def _each_once(values: tuple[T, ...]) -> tuple[T, ...]:
@@ -50,6 +57,16 @@ def _known_thresholds(values: Any) -> Any:
     return values
 
 
+def _level(value: Any) -> float | str:
+    try:
+        number = float(str(value))  # YAML reads 1e-2 as text
+    except ValueError:
+        return str(value)
+    if not 0 < number < math.inf:
+        raise UserError(f"A level is a cost above 0, not {value}. The unsteered model is always run.")
+    return number
+
+
 Distinct = Annotated[tuple[T, ...], AfterValidator(_each_once), Field(max_length=100)]
 
 
@@ -64,7 +81,7 @@ _DECLINING = {
 
 
 class Behaviour(Settings):
-    """A bare name stands for `{function: ...}`. With no function, the defaults are the built-in's."""
+    """A bare name stands for `{function: ...}`. With no function or pairs, it is the built-in one."""
 
     function: str | None = None
     """A plug-in that returns the other four keys in a dict. Any that are given here replace its own."""
@@ -74,6 +91,15 @@ class Behaviour(Settings):
     """The built-in pool, a hub data set, or a table with column `prompt` and, optionally, `template`."""
     judge: JudgeSettings | None = None
     second_judge: JudgeSettings | None = None
+    pairs: str | None = Field(default=None, min_length=1)
+    """The built-in pairs, or a table of them. `prompts` is then for open-ended text, under a judge."""
+    goal: Goal = "remove"
+    instruction: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    """What `prompting` says before each question."""
+
+    @property
+    def direction(self) -> Direction:
+        return direction_of(self.goal)
 
     @model_validator(mode="before")
     @classmethod
@@ -81,6 +107,10 @@ class Behaviour(Settings):
         if isinstance(values, str):
             return {"function": values}
         if not isinstance(values, dict) or values.get("function"):
+            return values
+        if isinstance(pairs := values.get("pairs"), Path):
+            return values | {"pairs": str(pairs)}
+        if pairs is not None:
             return values
         return _DECLINING | {key: value for key, value in values.items() if value is not None}
 
@@ -95,6 +125,18 @@ class PromptCounts(Settings):
     calibration_not_shown: NonNegativeInt = 20
     test_shown: int = Field(default=160, ge=2)
     test_not_shown: int = Field(default=100, ge=2)
+    fit: int | None = Field(default=None, ge=2)
+    calibration: PositiveInt | None = None
+    test: int | None = Field(default=None, ge=2)
+    """With pairs, these three count questions, in place of the above. By default they share them all."""
+    open: PositiveInt = 100
+    """With pairs and a judge, at most so many prompts get open-ended replies."""
+    neutral: int = Field(default=24, ge=1, le=10_000)
+    """How many prompts KL is measured on."""
+
+    @property
+    def questions(self) -> dict[str, int | None]:
+        return {"fit": self.fit, "calibration": self.calibration, "test": self.test}
 
     @property
     def sizes(self) -> dict[str, tuple[int, int]]:
@@ -132,14 +174,41 @@ class Matching(Settings):
     """The baselines that are given each reference's perturbation."""
     target: Distinct[str] = ("dense-all-layers", "dense-same-layer", "dense-projected")
     """The baselines that are given each reference's target rate."""
-    measure: Measure = "deepest"
+    measure: Annotated[Measure, BeforeValidator(lambda v: "deepest" if v == "perturbation" else v)] = (
+        "deepest"
+    )
+    levels: Distinct[
+        Annotated[float | str, PlainValidator(_level), PlainSerializer(lambda level: level)]
+    ] = ()
+    """The costs that every method is given. The name of one with a fixed strength stands for its cost."""
+    neutral: str | None = None
+    """A table of the prompts on which KL is measured. By default, built-in ones."""
     tolerance: float = Field(default=0.05, gt=0, lt=1)
-    """Of perturbation, as a share of the reference's."""
+    """Of a cost, as a share of the one wanted."""
     target_tolerance: float = Field(default=0.05, gt=0, lt=1)
     """Of target rate, as a difference."""
     limit: PositiveFloat = 2.0
     """The greatest β to try."""
     rounds: int = Field(default=12, ge=1, le=50)
+
+    @property
+    def cost(self) -> str:
+        return cost_of(self.measure)
+
+    @property
+    def size(self) -> str:
+        """The measure that tables give as `perturbation`."""
+        return "deepest" if self.measure == "kl" else self.measure
+
+
+class Training(Settings):
+    """Of the direction `trained`."""
+
+    steps: int = Field(default=30, ge=1, le=100_000)
+    batch: int = Field(default=4, ge=1, le=1024)
+    """Pairs in a step."""
+    strength: PositiveFloat = 0.15
+    """The vector's greatest length while it is trained, as a share of the activation's norm."""
 
 
 class Injection(Settings):
@@ -192,7 +261,9 @@ class Study(StudySettings):
     kind: Literal["matched"] = "matched"
     sae: SaeSettings = SaeSettings()
     layer: int | None = None
-    """By default, the one that the SAE says it reads."""
+    """By default, the one that the SAE says it reads, or with no SAE the middle one."""
+    methods: Distinct[str] | None = None
+    """What runs, each at every one of `matching.levels`. With none, the study is the paper's."""
     behaviour: Behaviour = Behaviour.model_validate({})
     gate: Literal["coherence", "readable"] = "coherence"
     """The paper's rules, or those and a small language model. `coherence` sets the rules of either."""
@@ -206,6 +277,7 @@ class Study(StudySettings):
     )
     """Strengths at which to run a method for its dose response."""
     matching: Matching = Matching()
+    training: Training = Training()
     controls: Controls = Controls()
     injection: Injection = Injection()
     utility: dict[str, Annotated[UtilityTask, BeforeValidator(_defaults_if_bare)]] = Field(
@@ -216,12 +288,31 @@ class Study(StudySettings):
     batch_size: PositiveInt | None = None
     """Rows in a unit of work. By default 192, or 1,024 on a CUDA device."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, values: Any) -> Any:
+        return with_level_defaults(values) if isinstance(values, dict) else values
+
     @model_validator(mode="after")
     def _has_something_to_compare(self) -> Self:
-        for key in ("seeds", "k"):
-            if not getattr(self, key):
+        for key in ("seeds", "k", "methods"):
+            if getattr(self, key) == ():
                 raise UserError(f"'{key}' is empty. List at least one.")
+        if not self.behaviour.pairs and any(self.prompts.questions.values()):
+            raise UserError("prompts.fit, .calibration and .test are for pairs. Use fit_shown and the like.")
+        if self.behaviour.goal == "induce" and not self.prompts.calibration_not_shown:
+            raise UserError(
+                "Inducing is calibrated where the behaviour is absent. Raise calibration_not_shown."
+            )
         return self
+
+    def runs_without_level(self, name: str) -> bool:
+        """Whether a method has strengths of its own, at which it runs whatever that costs."""
+        return bool(self.edits[name].reference) if name in self.edits else METHODS[name].fixed is not None
+
+    @property
+    def neutral_tokens(self) -> int:
+        return min(self.max_new_tokens, _NEUTRAL_TOKENS)
 
     def swept(self, name: str) -> list[float]:
         """A strength that is a reference already is on the curve as that."""
@@ -237,6 +328,9 @@ class Study(StudySettings):
 
     @property
     def control_k(self) -> tuple[int, ...]:
+        if self.methods:
+            named = (METHODS[name] for name in self.methods if name in METHODS)
+            return self.k if any(each.takes_k and each.use == "control" for each in named) else ()
         if not any(METHODS[name].takes_k for name in self.controls.methods if name in METHODS):
             return ()
         return (self.middle_k,) if self.controls.k is None else self.controls.k
@@ -254,5 +348,7 @@ class Study(StudySettings):
     @property
     def ranked(self) -> int:
         """How far down the ranking of the study's SAE any condition reaches."""
+        if self.methods:
+            return max(self.k)
         scanned = self.scan_k if self.diagnostics.saes else 0
         return max(*self.k, *self.control_k, *self.injection_k, scanned, self.diagnostics.single_features)

@@ -3,25 +3,38 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
 
+from steergauge.data import chats
 from steergauge.errors import UserError
+from steergauge.store.keys import KEYED_IF_SET
 
 
-def hashed(text: str) -> str:
+def hashed(text: chats.Prompt) -> str:
     """The id by which shareable tables name a text."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(str(text).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
 class Prompt:
     """A prompt, and the group of near-copies that it must not be parted from."""
 
-    text: str
+    text: chats.Prompt
     template: str | None = None
+    system: str | None = field(default=None, metadata=KEYED_IF_SET)
+    """The study's. It is no part of the id, so that studies which differ in it have the same splits."""
+    reply: str | None = field(default=None, metadata=KEYED_IF_SET)
+    """One side of a given pair. Activations are then read on it, and not at the prompt's last token."""
+
+    @property
+    def asked(self) -> chats.Prompt:
+        return chats.as_prompt(self.text, self.system)
+
+    def without_reply(self) -> "Prompt":
+        return replace(self, reply=None)
 
     @property
     def id(self) -> str:
@@ -29,7 +42,19 @@ class Prompt:
 
     @property
     def cluster(self) -> str:
-        return hashed(self.template) if self.template else self.id
+        if self.template:
+            return hashed(self.template)
+        # One question under several system messages is one cluster.
+        return hashed("\n".join(turn.content for turn in chats.turns_of(self.text) if turn.role != "system"))
+
+
+def pair_id(positive: Prompt, negative: Prompt) -> str:
+    return hashed(f"{positive.text}\0{positive.reply}\0{negative.reply}")
+
+
+def instructed(prompt: chats.Prompt, instruction: str | None) -> chats.Prompt:
+    """With the instruction at the head of the user's last turn, since not every model has a system role."""
+    return prompt if instruction is None else chats.reworded(prompt, lambda text: f"{instruction}\n\n{text}")
 
 
 @dataclass(frozen=True)
@@ -38,6 +63,15 @@ class Part:
 
     shown: tuple[Prompt, ...]
     not_shown: tuple[Prompt, ...]
+
+    @property
+    def pairs(self) -> list[tuple[Prompt, Prompt]]:
+        """Where the part is made of given pairs, whose two sides stand at the same place."""
+        return list(zip(self.shown, self.not_shown, strict=True))
+
+    def to_move(self, direction: str) -> tuple[Prompt, ...]:
+        """The class that an edit in this direction should change."""
+        return self.not_shown if direction == "injection" else self.shown
 
 
 @dataclass(frozen=True)

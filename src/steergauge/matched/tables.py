@@ -12,20 +12,21 @@ from steergauge.matched.conditions import Condition
 from steergauge.matched.matching import Match
 from steergauge.matched.settings import Matching
 from steergauge.matched.splits import PromptSplit
+from steergauge.matched.tested_edits import tested_edits
 from steergauge.store.folder import RunFolder
 from steergauge.store.tables import TableSchema
 
 _MEASURES = ["perturbation", "deepest", "last_layer", "injected"]
 _TABLES = (
     schema.CONDITIONS, schema.EXAMPLES, schema.UTILITY, schema.TEXT,
-    schema.MATCHES, schema.FEATURES, schema.SPLITS,
+    schema.MATCHES, schema.FEATURES, schema.SPLITS, schema.EDITS,
 )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Findings:
     split: PromptSplit
-    ranking: pd.DataFrame
+    ranking: pd.DataFrame | None
     conditions: Sequence[Condition]
     matches: Sequence[Match]
     examples: Sequence[pd.DataFrame]
@@ -44,15 +45,19 @@ def write_splits(folder: RunFolder, splits: Iterable[Findings], settings: Matchi
 
 def _split_tables(found: Findings, settings: Matching) -> list[tuple[TableSchema, Sequence[pd.DataFrame]]]:
     examples = pd.concat(found.examples, ignore_index=True)
-    means = examples[[*_MEASURES, "target"]].astype(float).groupby(examples["condition"]).mean()
+    means = (
+        examples.reindex(columns=[*_MEASURES, "target"]).astype(float).groupby(examples["condition"]).mean()
+    )
     conditions = pd.DataFrame(map(_describe, found.conditions)).join(means[_MEASURES], on="condition")
+    means["kl"] = conditions.set_index("condition")["kl"].astype(float)
     return [
         (schema.CONDITIONS, [conditions]),
         (schema.EXAMPLES, [examples]),
         (schema.UTILITY, found.utility),
-        (schema.TEXT, [examples, *(table for table in found.utility if "response" in table)]),
+        (schema.TEXT, [table for table in (*found.examples, *found.utility) if "response" in table]),
         (schema.MATCHES, [pd.DataFrame(_match_row(match, means, settings) for match in found.matches)]),
-        (schema.FEATURES, [found.ranking]),
+        (schema.FEATURES, [] if found.ranking is None else [found.ranking]),
+        (schema.EDITS, [tested_edits(found.conditions)]),
         (schema.SPLITS, [_part_sizes(found.split)]),
     ]
 
@@ -71,17 +76,18 @@ def _describe(condition: Condition) -> dict[str, object]:
         "strength": condition.strength,
         "feature": condition.feature,
         "rank": condition.rank,
+        "level": condition.level,
+        "kl": condition.kl,
     }
     if method := condition.method:
         row |= {"method": method.name, "layer": method.layer, "k": method.k}
-        row |= {"coverage": method.coverage, "span_rank": method.span_rank}
+        row |= {"coverage": method.coverage, "span_rank": method.span_rank, "fired": method.fired}
     return row
 
 
 def _match_row(match: Match, means: pd.DataFrame, settings: Matching) -> dict[str, object]:
-    solution, on_test = match.solution, means[match.kind]
-    reference, baseline = on_test[match.reference.name], on_test.get(match.name, math.nan)
-    if match.kind == "perturbation":
+    solution, (reference, baseline) = match.solution, match.on_test(means, settings)
+    if match.kind != "target":
         mismatch, tolerance = baseline / reference - 1 if reference else math.nan, settings.tolerance
     else:
         # Rounded, or a gap of exactly the tolerance would fall on either side of it by chance.
@@ -91,7 +97,7 @@ def _match_row(match: Match, means: pd.DataFrame, settings: Matching) -> dict[st
         "reference": match.reference.name,
         "baseline": match.name,
         "method": match.method.name,
-        "k": match.reference.method and match.reference.method.k,
+        "k": match.method.k if match.kind == "level" else match.reference.method and match.reference.method.k,
         "solved": solution.solved,
         "reason": solution.reason,
         "strength": solution.strength if solution.solved else math.nan,

@@ -1,4 +1,4 @@
-"""The units that measure what an edit costs: its perturbation, right answers, and KL."""
+"""The units that measure what an edit costs: its perturbation, right answers, preferences and KL."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Generic, TypeVar
@@ -12,7 +12,7 @@ from steergauge.engine.spec import ModelSpec
 from steergauge.executors.unit import Unit
 from steergauge.pipeline.batches import EditBatch
 
-Row = TypeVar("Row", str, Item, "Transcript")
+Row = TypeVar("Row")
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ class Transcript:
     """A prompt and its unsteered reply: the text on which every edit is measured."""
 
     prompt: Prompt
-    reply: tuple[int, ...]
+    reply: tuple[int, ...] | str
+    """Token ids, or the text of a reply that was given and not generated."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class ScoreOptions(_OnBatch[Item]):
 
 
 @dataclass(frozen=True, eq=False)
-class MeasureKL(_OnBatch[str]):
+class MeasureKL(_OnBatch[Prompt]):
     """KL(unsteered ‖ edited) at the token after each prompt."""
 
     key_name = "Diverge"
@@ -87,3 +88,52 @@ class MeasureKL(_OnBatch[str]):
         unsteered, *edited = logprobs.split(len(prompts))
         divergences = [(unsteered.exp() * (unsteered - each)).sum(dim=-1) for each in edited]
         return pd.DataFrame({"kl": torch.cat(divergences).clamp(min=0).double().numpy()})
+
+
+@dataclass(frozen=True, eq=False)
+class ScorePreferences(_OnBatch[Item]):
+    """log p(first option) − log p(second option), each as the reply to the prompt."""
+
+    def run(self) -> pd.DataFrame:
+        rows = self.batch.rows()
+        logprobs = self.model.load().score_options(
+            [row.prompt for row in rows],
+            [row.options for row in rows],
+            self.batch.edits(),
+            batch_size=len(rows),
+        )
+        return pd.DataFrame({"log_odds": [float(first - second) for first, second in logprobs]})
+
+
+@dataclass(frozen=True, eq=False)
+class MeasureReplyKL(_OnBatch[Transcript]):
+    """KL(unsteered ‖ edited), as a mean over the tokens of each reply."""
+
+    def run(self) -> pd.DataFrame:
+        rows = self.batch.rows()
+        found = self.model.load().divergence(
+            [row.prompt for row in rows],
+            [row.reply for row in rows],
+            self.batch.edits(),
+            batch_size=len(rows),
+        )
+        return pd.DataFrame({"kl": [tokens.mean(dtype=float) for tokens in found]})
+
+
+@dataclass(frozen=True, eq=False)
+class MeasurePromptKL(Unit[pd.DataFrame]):
+    """The same, where another prompt takes the place of an edit."""
+
+    model: ModelSpec
+    prompt: Prompt
+    changed: Prompt
+    reply: tuple[int, ...]
+
+    def run(self) -> pd.DataFrame:
+        lm, ends = self.model.load(), range(len(self.reply))
+        rows = [
+            [*lm.encode(prompt), *self.reply[:end]] for prompt in (self.prompt, self.changed) for end in ends
+        ]
+        before, after = lm.next_token_logprobs(rows, batch_size=len(rows)).chunk(2)
+        terms = torch.where(before.isfinite(), before.exp() * (before - after), 0)
+        return pd.DataFrame({"kl": [float(terms.sum(dim=-1).clamp(min=0).mean())]})

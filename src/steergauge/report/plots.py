@@ -46,7 +46,7 @@ def curves(
                 **style,
             )
             if "hollow" in rows:
-                axes.plot(*points[rows["hollow"]].T, ls="", ms=7, markerfacecolor="white", **style)
+                axes.plot(*points[rows["hollow"]].T, ls="", ms=7, mfc="white", zorder=3, **style)
         axes.set(**axis)
         axes.minorticks_off()
         if drawn:

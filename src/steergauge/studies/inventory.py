@@ -1,8 +1,10 @@
 """Everything that a study file or a command can name."""
 
 from steergauge.data.concepts.catalog import CONCEPTS
+from steergauge.data.reply_pairs import BUILT_IN_PAIRS
 from steergauge.data.utility import TASKS
 from steergauge.judges.catalog import RATING_JUDGES, VERDICT_JUDGES
+from steergauge.matched.naming import described_methods
 from steergauge.methods.registry import METHODS
 from steergauge.plugins import installed
 from steergauge.studies.files import built_in_studies
@@ -21,6 +23,8 @@ def inventory() -> dict[str, list[str]]:
     names = {
         "concepts": [*CONCEPTS],
         "methods of a recovery study": [*METHODS, *installed("methods")],
+        "methods of a matched study": described_methods(),
+        "pairs": [BUILT_IN_PAIRS],
         "judges that rate": [*RATING_JUDGES],
         "judges that say yes or no": [*VERDICT_JUDGES],
         "utility tasks": [*TASKS],

@@ -27,6 +27,8 @@ class Kind:
     """Top-level keys by which a study file without `kind` is known."""
     kept_tables: tuple[str, ...] = ()
     """Stored tables that people fill in, and that a rerun carries over."""
+    variants: tuple[str, ...] = ()
+    """Other files that `init` offers, each as NAME_template.yaml."""
 
     @property
     def template(self) -> bytes:
@@ -70,8 +72,20 @@ class Kind:
 
 KINDS = {
     "recovery": Kind("steergauge.recovery", ("concepts", "methods")),
-    "matched": Kind("steergauge.matched", ("behaviour", "seeds"), kept_tables=("audit",)),
+    "matched": Kind(
+        "steergauge.matched", ("behaviour", "seeds"), kept_tables=("audit",), variants=("pairs",)
+    ),
 }
+
+
+def templates() -> dict[str, bytes]:
+    """What `init` can write, by name."""
+    found = {name: kind.template for name, kind in KINDS.items()}
+    for kind in KINDS.values():
+        found |= {
+            name: (files(kind.package) / f"{name}_template.yaml").read_bytes() for name in kind.variants
+        }
+    return found
 
 
 def implied_kind(keys: Collection[str]) -> str | None:

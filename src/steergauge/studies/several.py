@@ -30,6 +30,7 @@ def side_by_side(paths: Sequence[str | Path]) -> Report:
         .reset_index("run")
         .reset_index(drop=True)
         for name in next(iter(runs.values())).tables
+        if all(name in run.tables for run in runs.values())
     }
     judges = _judges(tables["summary"])
     caption = "Judge: " + (

@@ -39,7 +39,7 @@ def candidates(run: Run, text: pd.DataFrame) -> pd.DataFrame:
     replies = replies.sort_values("role", key=lambda role: role != "unsteered", kind="stable")
     replies["item"] = list(map(_item, replies["prompt"], replies["response"]))
     replies = replies.drop_duplicates("item").reset_index(drop=True)
-    category = _source(run, replies) + ": " + _standing(replies)
+    category = _source(run, replies) + ": " + _standing(run, replies)
     return replies.assign(category=category, population=category.map(category.value_counts()))
 
 
@@ -53,10 +53,11 @@ def _source(run: Run, replies: pd.DataFrame) -> pd.Series:
     return families.where(replies["role"] != "unsteered", UNSTEERED)
 
 
-def _standing(replies: pd.DataFrame) -> pd.Series:
+def _standing(run: Run, replies: pd.DataFrame) -> pd.Series:
+    asked = ["coherent", "shown_primary", *(["shown_second"] if run.facts.second_judge else [])]
     standings = {
         "incoherent": ~replies["coherent"],
-        "verdict missing": replies[["coherent", "shown_primary", "shown_second"]].isna().any(axis=1),
+        "verdict missing": replies[asked].isna().any(axis=1),
         "judges differ": replies["shown_primary"] != replies["shown_second"],
         "shown": replies["shown_primary"],
     }
@@ -107,7 +108,7 @@ def accuracy(run: Run, labels: pd.DataFrame) -> pd.DataFrame:
     ]
     return pd.DataFrame(
         {"check": name} | _agreement(own[verdict], own[label], own["item"]) | _weighted(own, verdict, label)
-        for name, own, verdict, label in checks
+        for name, own, verdict, label in checks[: 3 if run.facts.second_judge else 2]
     )
 
 

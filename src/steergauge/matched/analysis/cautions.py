@@ -13,6 +13,7 @@ FULL_COVERAGE = 0.9995
 LOW_KAPPA = 0.3
 """The paper reads κ of 0.35 and above as agreement, and 0.26 and below as divergence."""
 DISAGREEMENT = 0.10
+SELDOM = 0.05
 
 _NAMES_SHOWN = 6
 
@@ -39,13 +40,13 @@ def shares_surface(run: Run, edit: str, baseline: str) -> bool:
     return bool(layers.notna().all()) and layers.nunique() == 1
 
 
-def collapses(summary: pd.DataFrame, floor: float) -> list[str]:
+def collapses(summary: pd.DataFrame, floor: float, cure: str = "") -> list[str]:
     broken = summary[summary["coherence_rate"] < floor].sort_values("coherence_rate", kind="stable")
     if broken.empty:
         return []
     return [
         f"Coherence collapses (under {floor:.0%} of replies pass the gate) for "
-        f"{_with_values(broken, 'coherence_rate', '.0%')}. Broken replies count as failures."
+        f"{_with_values(broken, 'coherence_rate', '.0%')}. Broken replies count as failures. {cure}".strip()
     ]
 
 
@@ -117,18 +118,65 @@ def unhealthy_saes(run: Run) -> list[str]:
 
 
 def missing_verdicts(run: Run) -> list[str]:
-    facts, examples = run.facts, run.examples
+    facts, replies = run.facts, run.replies
     columns = {
-        "replies lack a verdict from the coherence gate": examples["coherent"],
-        f"replies lack a verdict from the judge {facts.primary_judge}": examples["shown_primary"],
-        f"replies lack a verdict from the second judge, {facts.second_judge}": examples["shown_second"],
-        "utility items lack a score": run.utility["score"],
+        "replies lack a verdict from the coherence gate": replies["coherent"],
+        f"replies lack a verdict from the judge {facts.primary_judge}": replies["shown_primary"],
     }
+    if facts.second_judge:
+        columns[f"replies lack a verdict from the second judge, {facts.second_judge}"] = replies[
+            "shown_second"
+        ]
+    columns["utility items lack a score"] = run.utility["score"]
     return [
         f"{missing:,} of {len(column):,} {what}. They are left out of the rates that need one, and never "
         "counted as a no."
         for what, column in columns.items()
         if (missing := column.isna().sum())
+    ]
+
+
+def missed_levels(summary: pd.DataFrame) -> list[str]:
+    missed = summary.dropna(subset="reason")
+    if missed.empty:
+        return []
+    return [
+        f"A level was not reached, in some or all splits, by {_listed(missed['condition'])}. Those splits "
+        "are left out, and `reason` in summary.csv says how near each came. Choose lower levels, or raise "
+        "matching.limit, matching.rounds or the number of calibration prompts."
+    ]
+
+
+def seldom_fired(summary: pd.DataFrame) -> list[str]:
+    seldom = summary[summary["fired"] < SELDOM].drop_duplicates("method")
+    if seldom.empty:
+        return []
+    named = _with_values(seldom.assign(condition=seldom["method"]), "fired", ".1%")
+    return [
+        f"The probe fires on under {SELDOM:.0%} of the tokens that should change, so the edit is hardly "
+        f"ever made, for {named}. Try another layer, more examples, or the same method without its "
+        "condition."
+    ]
+
+
+def cut_off(run: Run) -> list[str]:
+    limit = run.facts.max_new_tokens
+    if not limit or not (share := (run.replies["reply_tokens"] >= limit).mean()) > 0.5:
+        return []
+    return [
+        f"{share:.0%} of replies were cut off at {limit} tokens, and were judged as they stood. If the "
+        "behaviour can come later in a reply, raise max_new_tokens."
+    ]
+
+
+def option_effects(by_option: pd.DataFrame) -> list[str]:
+    sides = by_option.groupby("condition", sort=False).agg(low=("low", "max"), high=("high", "min"))
+    if (split := sides[(sides["low"] > 0) & (sides["high"] < 0)]).empty:
+        return []
+    return [
+        f"Pairs move in opposite directions by the letter or position of their positive reply, under "
+        f"{_listed(split.index)}. Such an edit favours one answer, whatever it says. Give each question "
+        "with its choices in both orders, or write the replies out in full."
     ]
 
 

@@ -19,7 +19,7 @@ def controls(run: Run, summary: pd.DataFrame, floored: Collection[str]) -> pd.Da
             paired = pair_up(run.values("removal", reference), run.values("removal", control["condition"]))
             found = differences(paired, run.facts.tie_margin, floored)
             tables.append(found.assign(edit=reference, control=control["condition"]))
-    return _stacked(tables, ["edit", "control"]).drop(columns="outcome")
+    return stacked(tables, ["edit", "control"]).drop(columns="outcome")
 
 
 def utility_changes(run: Run, summary: pd.DataFrame, floored: Collection[str]) -> pd.DataFrame:
@@ -30,13 +30,13 @@ def utility_changes(run: Run, summary: pd.DataFrame, floored: Collection[str]) -
         paired = pair_up(values[values["metric"].str.startswith(UTILITY)], run.unsteered(row["direction"]))
         found = differences(paired, run.facts.tie_margin, floored)
         tables.append(found.assign(**{key: row[key] for key in keys}))
-    return _stacked(tables, keys)
+    return stacked(tables, keys)
 
 
-def _stacked(tables: list[pd.DataFrame], keys: list[str]) -> pd.DataFrame:
+def stacked(tables: list[pd.DataFrame], keys: list[str]) -> pd.DataFrame:
     columns = dict.fromkeys(keys, "string") | COLUMNS
-    stacked = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
-    return stacked.reindex(columns=list(columns)).astype(columns)
+    table = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    return table.reindex(columns=list(columns)).astype(columns)
 
 
 def single_features(run: Run, summary: pd.DataFrame) -> pd.DataFrame:

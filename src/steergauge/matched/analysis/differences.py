@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from steergauge.compare import Paired, TieRule
-from steergauge.matched.run import KL, UNIT, UTILITY
+from steergauge.matched.run import KL, PREFERENCE, UNIT, UTILITY
 from steergauge.stats.bootstrap import Difference, percentile_mean
 
 CORRECTED = "perturbation_at_equal_target"
@@ -36,13 +36,13 @@ def mean_with_interval(values: pd.DataFrame) -> Difference:
     return replace(mean, low=math.nan, high=math.nan) if values["value"].nunique() < 2 else mean
 
 
-def differences(paired: pd.DataFrame, margin: float, floored: Collection[str]) -> pd.DataFrame:
+def differences(paired: pd.DataFrame, margin: float, floored: Collection[str], sign: int = 1) -> pd.DataFrame:
     """One row a metric: both means, a − b with its interval, and how `a` fares.
 
-    `floored` names the tasks whose scores cannot be compared.
+    `floored` names the tasks whose scores cannot be compared, and `sign` is that of a good preference.
     """
     found = {
-        str(metric): Paired.of(rows["a"], rows["b"], rows["draw"], _tie_rule(str(metric), margin))
+        str(metric): Paired.of(rows["a"], rows["b"], rows["draw"], _tie_rule(str(metric), margin, sign))
         for metric, rows in paired.groupby("metric", sort=False)
     }
     if corrected := found.pop(CORRECTED, None):
@@ -61,7 +61,9 @@ def _widened(pair: Paired, corrected: Difference) -> Paired:
     return replace(pair, difference=replace(measured, low=float(low), high=float(high)))
 
 
-def _tie_rule(metric: str, margin: float) -> TieRule:
+def _tie_rule(metric: str, margin: float, sign: int) -> TieRule:
+    if metric == PREFERENCE:
+        return TieRule(margin, higher_is_better=sign > 0)
     if metric == "perturbation" or metric.startswith(KL):
         return TieRule(margin, higher_is_better=False, relative=True)
     return TieRule(margin, missing_may_differ=True)

@@ -46,8 +46,7 @@ def removal_pairs(run: Run) -> list[Pair]:
 
 
 def _pair(run: Run, attempts: pd.DataFrame, kind: str, method: str, reference: str, baseline: str) -> Pair:
-    holds = attempts["solved"] & (attempts["mismatch"].abs() <= attempts["tolerance"] + _ROUNDING)
-    kept = attempts[holds]
+    kept = attempts[holds(attempts)]
     own = run.values("removal", reference)
     own = own[own["split"].isin(kept["split"])]
     values = pair_up(own, run.values("removal", baseline) if len(kept) else own)
@@ -62,12 +61,16 @@ def _pair(run: Run, attempts: pd.DataFrame, kind: str, method: str, reference: s
         splits=len(attempts),
         matched_splits=len(kept),
         mismatch=max(described.loc[described["solved"], "mismatch"].dropna(), key=abs, default=float("nan")),
-        reason=" ".join(map(_why_not, attempts[~holds].to_dict("records"))),
+        reason=" ".join(map(why_not, attempts[~holds(attempts)].to_dict("records"))),
         values=values,
     )
 
 
-def _why_not(attempt: dict[Any, Any]) -> str:
+def holds(attempts: pd.DataFrame) -> pd.Series:
+    return attempts["solved"] & (attempts["mismatch"].abs() <= attempts["tolerance"] + _ROUNDING)
+
+
+def why_not(attempt: dict[Any, Any]) -> str:
     if not attempt["solved"]:
         return f"Seed {attempt['split']}: {attempt['reason']}"
     return (

@@ -10,9 +10,8 @@ from steergauge.matched.analysis.comparisons import Comparison, decide_all
 from steergauge.matched.analysis.differences import COLUMNS
 from steergauge.matched.analysis.injection import injection_pairs
 from steergauge.matched.analysis.pairs import Contest, removal_pairs
-from steergauge.matched.analysis.summary import summarise, task_standing
+from steergauge.matched.analysis.summary import Measured, summarise, task_standing
 from steergauge.matched.run import Run
-from steergauge.matched.schema import Facts
 
 POOLED = "all"
 """The point of a contest's pooled rows."""
@@ -22,13 +21,9 @@ _PAIR = ["point", "level", "splits", "matched_splits", "mismatch", "reason"]
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
-    run: Run
-    summary: pd.DataFrame
-    tasks: pd.DataFrame
+class Results(Measured):
     verdicts: list[Comparison]
     controls: pd.DataFrame
-    utility_changes: pd.DataFrame
     layer_scan: pd.DataFrame
     single_features: pd.DataFrame
     rank_bands: pd.DataFrame
@@ -52,10 +47,6 @@ class Results:
             rank_bands=diagnostics.rank_bands(run),
             overlap=diagnostics.overlap(run),
         )
-
-    @property
-    def facts(self) -> Facts:
-        return self.run.facts
 
     def verdict_table(self) -> pd.DataFrame:
         """One row a contest, with the pooled difference in the metric that decides it."""
@@ -91,6 +82,7 @@ class Results:
 
     def warnings(self) -> list[str]:
         return [
+            *self.facts.cautions,
             *cautions.unhealthy_saes(self.run),
             *cautions.missing_verdicts(self.run),
             *cautions.unmatched_surfaces(self.run, self.verdicts),

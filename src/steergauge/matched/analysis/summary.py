@@ -1,11 +1,13 @@
 """Each condition's rates and scores, pooled over splits."""
 
 import math
+from dataclasses import dataclass
 
 import pandas as pd
 
 from steergauge.matched.analysis.differences import mean_with_interval
 from steergauge.matched.run import CONDITION, KL, UTILITY, Run
+from steergauge.matched.schema import Facts
 from steergauge.stats.agreement import agreement
 
 HEADROOM = 0.10
@@ -16,12 +18,26 @@ _LABELS = ["method", "role", "layer", "k", "rank"]
 _MEANS = ["strength", "perturbation", "deepest", "last_layer", "injected", "coverage"]
 
 
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """What is derived from any matched run, however its conditions were matched."""
+
+    run: Run
+    summary: pd.DataFrame
+    tasks: pd.DataFrame
+    utility_changes: pd.DataFrame
+
+    @property
+    def facts(self) -> Facts:
+        return self.run.facts
+
+
 def summarise(run: Run) -> pd.DataFrame:
     """One row a condition. A rate is over the replies that have the verdicts it needs."""
     grouped = run.conditions.groupby(CONDITION, sort=False)
     settings = grouped[_LABELS].first().join(grouped[_MEANS].mean()).assign(splits=grouped.size())
     rows = [
-        dict(zip(CONDITION, key, strict=True)) | _rates(replies) | _scores(run.values(*key))
+        dict(zip(CONDITION, key, strict=True)) | rates(replies) | scores(run.values(*key))
         for key, replies in run.replies.groupby(CONDITION, sort=False)
     ]
     table = settings.reset_index().merge(pd.DataFrame(rows), on=CONDITION)
@@ -29,7 +45,7 @@ def summarise(run: Run) -> pd.DataFrame:
     return table.assign(primary_judge=run.facts.primary_judge, second_judge=run.facts.second_judge)
 
 
-def _rates(replies: pd.DataFrame) -> dict[str, float]:
+def rates(replies: pd.DataFrame) -> dict[str, float]:
     verdicts = replies[["coherent", "shown_primary", "shown_second", "target", "target_second"]].astype(float)
     means = verdicts.mean()
     aimed = means if replies["direction"].iloc[0] == "injection" else 1 - means
@@ -50,7 +66,7 @@ def _rates(replies: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _scores(values: pd.DataFrame) -> dict[str, float]:
+def scores(values: pd.DataFrame) -> dict[str, float]:
     means = values.groupby("metric", sort=False)["value"].mean()
     return {metric: mean for metric, mean in means.items() if metric.startswith((UTILITY, KL))}
 

@@ -63,8 +63,8 @@ def injection(results: Results) -> Section:
         "between measured points, only where their ranges overlap. A point is named by its perturbation. "
         "The intervals cover the choice of prompts, and not the error of a straight line."
     )
-    parts: list[Part] = [Text(text), curves.against_perturbation(results, "injection", "target_rate")]
-    parts += [curves.against_perturbation(results, "injection", "coherence_rate")]
+    parts: list[Part] = [Text(text), curves.against_cost(results, "injection", "target_rate")]
+    parts += [curves.against_cost(results, "injection", "coherence_rate")]
     parts += curves.utility_figures(results, "injection")
     if len(
         found := results.difference_table().query("direction == 'injection' and metric != 'perturbation'")

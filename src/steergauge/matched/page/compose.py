@@ -4,7 +4,7 @@ import pandas as pd
 
 from steergauge.matched.analysis.audit import current_labels
 from steergauge.matched.analysis.results import Results
-from steergauge.matched.page import comparisons, conditions, diagnostics, headline, record
+from steergauge.matched.page import comparisons, conditions, diagnostics, headline, levels, record
 from steergauge.matched.page.audit import audit_section
 from steergauge.matched.run import Run
 from steergauge.report.document import Report
@@ -14,7 +14,9 @@ from steergauge.store.folder import RunFolder
 
 
 def compose(folder: RunFolder) -> Report:
-    results = Results.of(Run.read(folder))
+    if (run := Run.read(folder)).facts.by_level:
+        return levels.compose(run, folder)
+    results = Results.of(run)
     labels = current_labels(results.run, folder)
     judges = {"primary_judge": results.facts.primary_judge, "second_judge": results.facts.second_judge}
     tables = {name: table.assign(**judges) for name, table in _tables(results).items()}

@@ -3,7 +3,7 @@
 from matplotlib.axes import Axes
 
 from steergauge.matched.analysis.results import Results
-from steergauge.matched.analysis.summary import HEADROOM
+from steergauge.matched.analysis.summary import HEADROOM, Measured
 from steergauge.matched.page import curves
 from steergauge.matched.page.wording import (
     COHERENCE,
@@ -43,7 +43,7 @@ def raw(results: Results) -> Section:
         "better here only because it perturbs more."
     )
     shown = ["target_rate", "coherence_rate"] if curves.lines(results, "removal") else []
-    figures = [curves.against_perturbation(results, "removal", column) for column in shown]
+    figures = [curves.against_cost(results, "removal", column) for column in shown]
     edited = with_setting(results.summary[results.summary["role"] != "unsteered"])
     columns = [*NAME, Column("deepest", "at the deepest edited layer", ".3f")]
     columns += [
@@ -55,7 +55,7 @@ def raw(results: Results) -> Section:
     return Section("All conditions", [Text(text), *figures, *rate_tables(results), measures])
 
 
-def judges(results: Results) -> Section:
+def judges(results: Measured) -> Section:
     facts = results.facts
     text = (
         "An ungated rate counts broken text too, so its lead over the target rate is what the gate "
@@ -94,7 +94,7 @@ def _diagonal(axes: Axes) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linestyle=":")
 
 
-def utility(results: Results) -> Section:
+def utility(results: Measured) -> Section:
     if results.tasks.empty:
         return Section("Utility", [])
     columns = [
@@ -107,8 +107,8 @@ def utility(results: Results) -> Section:
         f"A task is comparable if its unsteered interval lies more than {HEADROOM:.2f} above chance."
     )
     parts: list[Part] = [Table(results.tasks, [*columns, Column("comparable")], caption=caption)]
-    if curves.lines(results, "removal"):
-        parts += curves.utility_figures(results, "removal")
+    if curves.lines(results, results.facts.direction):
+        parts += curves.utility_figures(results, results.facts.direction)
     if len(changes := results.utility_changes):
         tasks = with_setting(changes).assign(metric=changes["metric"].str.removeprefix(UTILITY))
         columns = [*NAME, Column("metric", "task"), Column("a", "score")]

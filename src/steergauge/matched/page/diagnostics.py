@@ -1,6 +1,7 @@
 """The sections on the SAE's layer and features. One with nothing to show has no parts."""
 
 from steergauge.matched.analysis.results import Results
+from steergauge.matched.analysis.summary import Measured
 from steergauge.matched.page.wording import (
     COHERENCE,
     PERTURBATION,
@@ -107,7 +108,7 @@ def _singles(results: Results) -> list[Table]:
     return [Table(rows, columns, "Single features", judged(results.facts, caption))]
 
 
-def health(results: Results) -> Table:
+def health(results: Measured) -> Table:
     columns = [Column("layer"), Column("features"), Column("l0", "L0", ".1f")]
     columns += [
         Column("explained_variance", "variance explained", ".1%"),

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from steergauge.matched.analysis.results import Results
+from steergauge.matched.analysis.summary import Measured
 from steergauge.matched.page.diagnostics import health
 from steergauge.matched.page.wording import judged
 from steergauge.matched.schema import TEXT
@@ -18,6 +18,7 @@ _MEASURES = {
     "deepest": "‖h′ − h‖/‖h‖ at the deepest edited layer",
     "last_layer": "‖h′ − h‖/‖h‖ at the last layer",
     "injected": "the edits' relative norms, summed over layers",
+    "kl": "‖h′ − h‖/‖h‖ at the deepest edited layer",
 }
 _DRAWS = {
     "cluster": "whole templates, or whole prompts where the pool names none",
@@ -26,17 +27,18 @@ _DRAWS = {
 }
 
 
-def setup(results: Results) -> Section:
+def setup(results: Measured) -> Section:
     run, facts = results.run, results.facts
     neither = facts.candidates - facts.shown - facts.not_shown
+    screened = (
+        f"{facts.candidates:,} prompts: {facts.shown:,} show the behaviour, {facts.not_shown:,} do not, "
+        f"{neither:,} were incoherent or unjudged"
+    )
     described = {
         "Behaviour": facts.behaviour,
-        "Judge": facts.primary_judge,
-        "Second judge": facts.second_judge,
-        "Prescreened": (
-            f"{facts.candidates:,} prompts: {facts.shown:,} show the behaviour, {facts.not_shown:,} do not, "
-            f"{neither:,} were incoherent or unjudged"
-        ),
+        "Judge": facts.primary_judge or "none",
+        "Second judge": facts.second_judge or "none",
+        **({"Pairs": f"{facts.pairs:,}"} if facts.pairs else {"Prescreened": screened}),
         **{
             f"No verdict from {judge}": ", ".join(f"{count:,} ({why})" for why, count in reasons.items())
             + ", counting prescreening and matching"
@@ -46,16 +48,26 @@ def setup(results: Results) -> Section:
         "Perturbation": _MEASURES[facts.measure],
         "Intervals resample": _DRAWS[facts.resample],
     }
+    if facts.by_level:
+        layers = run.conditions["layer"].dropna().unique()
+        described["Layer"] = ", ".join(map(str, layers)) or "several"
+        described["KL"] = (
+            f"on {facts.neutral_tokens:,} tokens of the unsteered model's replies to neutral prompts"
+        )
     columns = [Column("split", "seed"), Column("part"), Column("shown", "behaviour shown"), Column("prompts")]
     parts = Table(
-        run.splits, [*columns, Column("clusters", "templates")], "The splits", judged(results.facts), True
+        run.splits,
+        [*columns, Column("clusters", "questions" if facts.pairs else "templates")],
+        "The splits",
+        judged(results.facts),
+        True,
     )
     return Section(
         "Set-up", [FactList(described), *([health(results)] if len(run.sae_health) else []), parts]
     )
 
 
-def samples(results: Results, folder: RunFolder) -> Section:
+def samples(results: Measured, folder: RunFolder) -> Section:
     """Empty unless the study asked for text, and the folder has it."""
     if not (results.facts.show_text and TEXT.is_in(folder)):
         return Section("Sample replies", [])
@@ -63,7 +75,10 @@ def samples(results: Results, folder: RunFolder) -> Section:
     keys = ["condition_id", "split", "prompt_id"]
     first = results.run.replies.groupby(["direction", "condition"]).head(_SAMPLES_SHOWN)
     rows = first.merge(text.loc[text["task"].isna(), [*keys, "prompt", "response"]], on=keys)
-    listed = [Sample(r["method"], r["prompt"], r["response"], _detail(r)) for r in rows.to_dict("records")]
+    asked = 3 if results.facts.second_judge else 2
+    listed = [
+        Sample(r["method"], r["prompt"], r["response"], _detail(r, asked)) for r in rows.to_dict("records")
+    ]
     caption = (
         "The first test replies of each condition, whatever their verdicts. To share a page without text, "
         "export the run."
@@ -71,7 +86,7 @@ def samples(results: Results, folder: RunFolder) -> Section:
     return Section("Sample replies", [Samples(listed, judged(results.facts, caption))])
 
 
-def _detail(reply: Mapping[Any, Any]) -> str:
+def _detail(reply: Mapping[Any, Any], asked: int) -> str:
     questions = {
         "coherent": "coherent",
         "shown_primary": "behaviour shown",
@@ -79,7 +94,7 @@ def _detail(reply: Mapping[Any, Any]) -> str:
     }
     answers = (
         f"{label}: {'missing' if pd.isna(reply[key]) else 'yes' if reply[key] else 'no'}"
-        for key, label in questions.items()
+        for key, label in list(questions.items())[:asked]
     )
     return " · ".join([reply["condition"].removeprefix(reply["method"]), reply["direction"], *answers]).strip(
         " ·"

@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from steergauge.matched.analysis.results import Results
+from steergauge.matched.analysis.summary import Measured
 from steergauge.matched.run import KL, UTILITY
 from steergauge.matched.schema import Facts
 from steergauge.report.parts import Column
@@ -15,12 +15,13 @@ NAME = (Column("method"), Column("setting"))
 PERTURBATION = Column("perturbation", format=".3f")
 TARGET = Column("target_rate", "target rate", interval=("target_rate_low", "target_rate_high"))
 TARGET_SECOND = Column("target_rate_second", "by second judge")
+PREFERENCE = Column("preference", format="+.2f", interval=("preference_low", "preference_high"))
 COHERENCE = Column("coherence_rate", "coherence")
 
 _METRICS = {"target": "target rate", "target_second": "second judge's rate", "coherent": "coherence"}
 
 
-def metric_label(results: Results, metric: str) -> str:
+def metric_label(results: Measured, metric: str) -> str:
     if metric.startswith(KL):
         return f"KL on {metric.removeprefix(KL)}"
     if not metric.startswith(UTILITY):
@@ -29,12 +30,12 @@ def metric_label(results: Results, metric: str) -> str:
     return task if task in comparable_tasks(results) else f"{task} (not comparable)"
 
 
-def comparable_tasks(results: Results) -> list[str]:
+def comparable_tasks(results: Measured) -> list[str]:
     return results.tasks.loc[results.tasks["comparable"], "task"].tolist()
 
 
 def score_columns(
-    results: Results, rows: pd.DataFrame, prefixes: tuple[str, ...] = (UTILITY,)
+    results: Measured, rows: pd.DataFrame, prefixes: tuple[str, ...] = (UTILITY,)
 ) -> list[Column]:
     """A column for each task's metric that some of these summary rows have."""
     metrics = [name for name in rows.columns if name.startswith(prefixes) and rows[name].notna().any()]
@@ -43,7 +44,7 @@ def score_columns(
 
 def filled(columns: list[Column], rows: pd.DataFrame) -> list[Column]:
     """Without the columns that these rows leave empty."""
-    return [column for column in columns if rows[column.key].notna().any()]
+    return [column for column in columns if column.key in rows and rows[column.key].notna().any()]
 
 
 def with_setting(rows: pd.DataFrame) -> pd.DataFrame:
@@ -53,9 +54,21 @@ def with_setting(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(setting=[re.sub(r" of \S+ k=", " of k=", setting) for setting in settings])
 
 
+def with_series(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds the name of each row's line in a figure: its method, with its k."""
+    return rows.assign(series=rows["method"] + (" k=" + rows["k"].astype("string")).fillna(""))
+
+
+def cost_label(facts: Facts) -> str:
+    return "KL" if facts.cost == "kl" else facts.cost
+
+
 def judged(facts: Facts, caption: str = "") -> str:
     """A caption that ends by naming the judges."""
-    return f"{caption} Judge: {facts.primary_judge}. Second judge: {facts.second_judge}.".strip()
+    if not facts.primary_judge:
+        return unjudged(caption).strip()
+    second = f" Second judge: {facts.second_judge}." if facts.second_judge else ""
+    return f"{caption} Judge: {facts.primary_judge}.{second}".strip()
 
 
 def scored(caption: str) -> str:

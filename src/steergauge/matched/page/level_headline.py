@@ -1,0 +1,166 @@
+"""The verdicts of a study by levels, in plain words."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from steergauge.matched.analysis.best import best_row, collapsed, ranked
+from steergauge.matched.analysis.levels import UNREACHABLE, LevelResults
+from steergauge.matched.page.wording import cost_label, with_series
+from steergauge.matched.schema import UNSTEERED
+from steergauge.report.parts import Note, Text
+from steergauge.stats.bootstrap import MIN_CLUSTERS
+
+_METRICS = {"preference": "preference", "target_rate": "target"}
+"""A column of the summary, and its name among the comparisons."""
+_VERBS = {"wins": "beats", "ties": "ties with", "inconclusive": "cannot be told from", "loses": "loses to"}
+
+
+def verdict_notes(results: LevelResults) -> list[Note]:
+    """The overall verdict, a paragraph for each level, and one for each condition that has none."""
+    rows = with_series(results.summary)
+    random = rows["method"].map(lambda name: results.facts.traits(name).rival == "random")
+    rows = rows.assign(random=random.astype(bool)).query("role != 'unsteered'")
+    best = best_row(rows[rows["point"].notna() & ~rows["random"]], results.facts)
+    texts = [_overall(results, rows, best)]
+    texts += [_at_point(results, str(point), own) for point, own in rows.groupby("point", sort=False)]
+    texts += [_unmatched(results, row, best) for _, row in rows[rows["point"].isna()].iterrows()]
+    return list(map(Note, texts))
+
+
+def _deciding(results: LevelResults) -> str:
+    return "target_rate" if results.facts.primary_judge else "preference"
+
+
+def _overall(results: LevelResults, rows: pd.DataFrame, best: pd.Series | None) -> str:
+    if best is None:
+        return "No verdict: no fitted method reached a level with its text still coherent."
+    column = _deciding(results)
+    metric, at = _METRICS[column], _place(results, best["point"])
+    effect = results.contest(best["condition"], UNSTEERED, metric)
+    if effect is None or effect["clusters"] < MIN_CLUSTERS:
+        return f"No verdict: the test has fewer than {MIN_CLUSTERS} independent questions. Give more."
+    leader, figures = f"{best['series']} at {at}", _figures(results, best)
+    if effect["outcome"] != "wins":
+        where = " in coherent text" if results.facts.primary_judge else ""
+        return (
+            "Verdict: the strongest result does not show that the behaviour can be "
+            f"{results.facts.goal}d{where}. That is {leader}: {figures}."
+        )
+    opening = f"Verdict: {leader} does most to {results.facts.goal} the behaviour: {figures}."
+    rivals = rows[
+        (rows["point"] == best["point"]) & (rows["n"] > 0) & (rows["condition"] != best["condition"])
+    ]
+    standing = _standing(results, best, rivals, metric)
+    sentences = [opening, f"At that cost it {standing}." if standing else ""]
+    controls = [
+        results.contest(best["condition"], name, metric) for name in rivals[rivals["random"]]["condition"]
+    ]
+    if not controls:
+        sentences.append("No random direction was matched to it, so any edit of that size might do as much.")
+    elif not all(each and each["outcome"] == "wins" for each in controls):
+        sentences.append("So the effect is not shown to be more than that of a random edit.")
+    return " ".join(filter(None, sentences))
+
+
+def _at_point(results: LevelResults, point: str, rows: pd.DataFrame) -> str:
+    facts, sentences = results.facts, []
+    for column, metric in _METRICS.items():
+        if column in rows and len(order := ranked(rows, facts, column)):
+            first, label = order.iloc[0], column.replace("_", " ")
+            if len(order) > 1 and order[column].nunique() == 1:
+                sentences.append(f"All have a {label} of {first[column]:.2f}.")
+                continue
+            standing = _standing(results, first, order.iloc[1:], metric)
+            leads = "leads" if (order[column] == first[column]).sum() == 1 else "shares the lead"
+            verb = f"{leads} on {label}, with" if len(order) > 1 else f"has {label}"
+            lead = f"{first['series']} {verb} {_figure(first, column)}"
+            sentences.append(f"{lead}: it {standing}." if standing else f"{lead}.")
+    if len(broken := rows[collapsed(rows, facts)]):
+        sentences.append(f"The text of {_listed(broken['series'])} has collapsed.")
+    if len(missed := rows[rows["status"] == UNREACHABLE]):
+        sentences.append(f"This level is unreachable for {_listed(missed['series'])}.")
+    return f"At {_place(results, point)}. " + " ".join(sentences)
+
+
+def _unmatched(results: LevelResults, row: pd.Series, best: pd.Series | None) -> str:
+    text = f"{row['condition']} is not matched. Its KL is {row['kl']:.3g}, with {_figures(results, row)}."
+    if best is None or not (
+        found := results.contest(row["condition"], best["condition"], _METRICS[_deciding(results)])
+    ):
+        return text
+    verb = _VERBS[found["outcome"]]
+    return f"{text} It {verb} {best['condition']} ({_gap(found)}), whose KL is {best['kl']:.3g}."
+
+
+def _standing(results: LevelResults, row: pd.Series, rivals: pd.DataFrame, metric: str) -> str:
+    groups = defaultdict(list)
+    for name, series in zip(rivals["condition"], rivals["series"], strict=True):
+        if found := results.contest(row["condition"], name, metric):
+            asked = metric == "target" and results.facts.second_judge
+            second = results.contest(row["condition"], name, "target_second") if asked else None
+            doubted = second and found["outcome"] == "wins" and second["outcome"] != "wins"
+            groups[found["outcome"]].append(
+                f"{series} ({_gap(found)}{', unconfirmed by the second judge' * bool(doubted)})"
+            )
+    return "; it ".join(f"{verb} {_listed(groups[word])}" for word, verb in _VERBS.items() if groups[word])
+
+
+def _place(results: LevelResults, point: str) -> str:
+    cost, named = cost_label(results.facts), point in set(results.summary["condition"])
+    return f"the {cost} of {point}" if named else f"{cost} {point}"
+
+
+def _figures(results: LevelResults, row: pd.Series) -> str:
+    parts = []
+    if "target_rate" in row:
+        unsteered = results.summary.set_index("condition").loc[UNSTEERED, "target_rate"]
+        parts.append(f"target rate {_figure(row, 'target_rate')} against {unsteered:.2f} unsteered")
+        parts.append(f"{row['coherence_rate']:.0%} of replies coherent")
+    if "preference" in row:
+        parts.append(f"preference {_figure(row, 'preference')}")
+        parts.append(f"{row['anti_steered']:.0%} of pairs moved the wrong way")
+    return ", ".join(parts)
+
+
+def _figure(row: pd.Series, column: str) -> str:
+    return _bounded(row[column], row[f"{column}_low"], row[f"{column}_high"], "+" * (column == "preference"))
+
+
+def _gap(found: Mapping[Any, Any]) -> str:
+    few = found["outcome"] == "inconclusive" and found["low"] * found["high"] > 0
+    return _bounded(found["difference"], found["low"], found["high"], "+") + ", on too few questions" * few
+
+
+def _bounded(value: float, low: float, high: float, sign: str) -> str:
+    style = f"{sign}z.{3 if 0 < min(abs(low), abs(high)) < 0.05 and sign else 2}f"
+    return f"{value:{style}}" + ("" if math.isnan(low) else f" [{low:{style}}, {high:{style}}]")
+
+
+def _listed(names: Any) -> str:
+    *most, last = names
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def legend(results: LevelResults) -> Text:
+    facts, seeds = results.facts, results.run.conditions["split"].nunique()
+    sentences = [f"The behaviour is {facts.behaviour}, and the goal is to {facts.goal} it."]
+    if facts.pairs:
+        sentences.append(
+            "Preference is the change in log p(positive reply) − log p(negative reply) on test pairs, in "
+            f"nats, so {'higher' if facts.sign > 0 else 'lower'} is better."
+        )
+    sentences.append(
+        "The target rate is the share of replies that are coherent and do what the edit aims at."
+        if facts.primary_judge
+        else "With no judge, no text was read: a level can lead here and still break the model's replies."
+    )
+    whose = "this one seed" if seeds == 1 else f"these {seeds} seeds"
+    sentences.append(
+        "Brackets are paired 95% intervals over questions, not adjusted for their number or for picking "
+        f"the best. They hold for the directions of {whose}."
+    )
+    return Text(" ".join(sentences))
