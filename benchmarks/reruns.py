@@ -54,7 +54,9 @@ class World:
         for _ in range(ROUNDS):
             shift = rng.choice(prompts, outputs // ROUNDS) + rng.choice(splits, outputs // ROUNDS)
             seen.append(self.outputs(np.resize(strengths, len(shift)), shift, rng))
-            strengths = (response := Response.of(pd.concat(seen), CONCEPT)).next_strengths()
+            strengths = (
+                response := Response.of(pd.concat(seen), CONCEPT, self.prompts * self.samples)
+            ).next_strengths()
         return response
 
     def run(self, rng: np.random.Generator, prompts: np.ndarray) -> pd.DataFrame:

@@ -16,6 +16,10 @@ class Block:
     samples: range
 
     @property
+    def outputs(self) -> int:
+        return len(self.prompts) * len(self.samples)
+
+    @property
     def name(self) -> str:
         """Ends the name of its random numbers. The first block's is empty."""
         start = self.prompts.start, self.samples.start
@@ -30,6 +34,11 @@ def additions(prompts: Prompts) -> list[list[Block]]:
         for (had, drawn), (count, samples) in pairwise(sizes)
     )
     return [[block for block in blocks if block.prompts and block.samples] for blocks in added]
+
+
+def first_block(prompts: Prompts) -> Block:
+    """What α is chosen or solved for, so that topping up does not move it."""
+    return additions(prompts)[0][0]
 
 
 def split_block(study: Study, split: int) -> int:

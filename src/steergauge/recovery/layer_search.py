@@ -71,7 +71,8 @@ def _from_curves(tuned: Tuned) -> pd.DataFrame:
         {c.id: c.steering.setting.layer for c in tuned.tried if c.steering}
     )
     used = tuned.examples.groupby(layers).agg(outputs=("tokens", "size"), tokens=("tokens", "sum"))
-    peaks = tuned.curves.loc[tuned.curves.groupby("layer")["axbench"].idxmax()].join(used, on="layer")
+    ranked = tuned.curves.sort_values(["chosen", "maxbench", "axbench"], ascending=False)
+    peaks = ranked.drop_duplicates("layer").sort_values("layer").join(used, on="layer")
     return peaks.assign(n=peaks["outputs"], perturbation=float("nan"))
 
 

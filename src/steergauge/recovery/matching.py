@@ -14,7 +14,7 @@ from steergauge.pipeline.batches import EditBatch, SampledEditBatch, UnitFor, ru
 from steergauge.pipeline.generate import GenerateGreedy
 from steergauge.pipeline.match import solve_strengths
 from steergauge.pipeline.measure import MeasureKL, MeasurePerturbation, ScoreOptions, Transcript
-from steergauge.recovery.blocks import Block, additions
+from steergauge.recovery.blocks import first_block
 from steergauge.recovery.conditions import Condition
 from steergauge.recovery.design import Design
 from steergauge.recovery.generation import Request, batches
@@ -58,7 +58,7 @@ class PerturbationMatcher:
             for condition in chosen
             for target in self.settings.perturbations
         ]
-        texts = list(islice(cycle(self._transcripts()), len(self._first.prompts) * len(self._first.samples)))
+        texts = list(islice(cycle(self._transcripts()), first_block(self.design.study.test).outputs))
         unit = partial(MeasurePerturbation, self.design.model, last_layer=False)
 
         def measure(probes: list[tuple[Condition, float]]) -> pd.Series:
@@ -86,11 +86,6 @@ class PerturbationMatcher:
         )
         return UTILITY.frame(places.assign(cloze=right["score"], kl=diverged["kl"]))
 
-    @property
-    def _first(self) -> Block:
-        """α is solved for the points of the test's first block, so that topping up does not move it."""
-        return additions(self.design.study.test)[0][0]
-
     def _transcripts(self) -> list[Transcript]:
         """The validation prompts with their unsteered replies: one text, on which every edit is measured."""
         study = self.design.study
@@ -107,9 +102,9 @@ class PerturbationMatcher:
         self, label: str, unit: UnitFor, conditions: Sequence[Condition], items: Sequence[Any]
     ) -> pd.DataFrame:
         """One row for each condition and item."""
-        study = self.design.study
+        study, first = self.design.study, first_block(self.design.study.test)
         draws = (
-            [Request.of(self.design, c, self._first.prompts, self._first.samples, "").draw for c in batch]
+            [Request.of(self.design, c, first.prompts, first.samples, "").draw for c in batch]
             for batch in batches(self.design, conditions, len(items))
         )
         found = run_batches(

@@ -12,7 +12,7 @@ import pandas as pd
 from steergauge.errors import UserError
 from steergauge.executors.runner import Runner
 from steergauge.recovery.analysis.response import FIRST_STRENGTHS, Response
-from steergauge.recovery.blocks import search_rounds
+from steergauge.recovery.blocks import first_block, search_rounds
 from steergauge.recovery.conditions import Condition
 from steergauge.recovery.design import Design
 from steergauge.recovery.generation import Request, family, generate
@@ -34,19 +34,25 @@ class Curve:
     """By split."""
     rounds: list[list[tuple[int, int]]]
     concept: ConceptFacts
+    tested: int
     outputs: list[pd.DataFrame] = field(default_factory=list)
 
     @classmethod
     def of(cls, design: Design, candidates: Sequence[Condition], concept: ConceptFacts) -> Self:
         by_split = {condition.cell.split: condition for condition in candidates}
-        return cls(by_split, search_rounds(design.study, list(by_split)), concept)
+        return cls(
+            by_split,
+            search_rounds(design.study, list(by_split)),
+            concept,
+            first_block(design.study.test).outputs,
+        )
 
     @property
     def first(self) -> Condition:
         return self.candidates[min(self.candidates)]
 
     def response(self) -> Response:
-        response = Response.of(pd.concat(self.outputs), self.concept)
+        response = Response.of(pd.concat(self.outputs), self.concept, self.tested)
         if not len(response.steps):
             raise UserError(NO_VERDICTS)
         return response

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from steergauge.recovery.analysis.scores import score_outputs
+from steergauge.recovery.analysis.scores import diversity_of
 from steergauge.recovery.schema import RATINGS, SCORE_RANGE, ConceptFacts
 from steergauge.stats.dose_response import STRENGTHS, Sigmoids, nearest_steps
 from steergauge.stats.scores import harmonic_mean
 
 FIRST_STRENGTHS = STRENGTHS[nearest_steps([0.05, 0.12, 0.2, 0.3, 0.42, 0.56, 0.75, 1.0])]
 
-_DRAWS = 400
+_DRAWS, _SHUFFLES = 400, 8
 _TOP = SCORE_RANGE[1]
 _FALLING = Sigmoids(starts=(0.99, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3), ends=(0.004,))
 # Mostly a concept is absent until it is steered in, so that start counts twice.
@@ -28,15 +28,18 @@ class Response:
     steps: np.ndarray
     """Each output's α, as an index in `STRENGTHS`."""
     ratings: np.ndarray
-    diversity: float
-    """Of all the outputs together."""
+    named: np.ndarray
+    """(outputs, 2): each one's lists of instances and categories."""
+    concept: ConceptFacts
+    tested: int
+    """The number of outputs in a test condition, which its diversity depends on."""
 
     @classmethod
-    def of(cls, outputs: pd.DataFrame, concept: ConceptFacts) -> Self:
+    def of(cls, outputs: pd.DataFrame, concept: ConceptFacts, tested: int) -> Self:
         """From judged outputs with an `alpha` each. Those that lack a verdict are left out."""
         known = outputs.dropna(subset=[*RATINGS, "instances"])
-        diversity = score_outputs(known, concept).diversity_score if len(known) else 0.0
-        return cls(nearest_steps(known["alpha"]), known[RATINGS].to_numpy(dtype=float), diversity)
+        ratings, named = known[RATINGS].to_numpy(dtype=float), known[["instances", "categories"]].to_numpy()
+        return cls(nearest_steps(known["alpha"]), ratings, named, concept, tested)
 
     @cached_property
     def factors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -55,18 +58,31 @@ class Response:
         return _TOP * self.factors[0] * self.factors[1]
 
     @cached_property
+    def diversity(self) -> np.ndarray:
+        """That of a test condition in which as many outputs name an instance as do at each strength."""
+        naming = np.array([len(instances) > 0 for instances in self.named[:, 0]], dtype=bool)
+        rate = _RISING.posterior(self.steps, 1.0 * naming, 1.0 * ~naming, _DRAWS)
+        most, rng = min(naming.sum(), self.tested), np.random.default_rng(0)
+        counts = np.unique(np.geomspace(1, max(most, 1), 8).round().astype(int))
+        shuffles = [rng.permutation(self.named[naming]) for _ in range(_SHUFFLES)]
+        means = [
+            np.mean([diversity_of(self.concept, *each[:k].T, self.tested) for each in shuffles])
+            for k in counts
+        ]
+        return np.interp(rate * self.tested, counts, means)
+
+    @cached_property
     def maxbench(self) -> np.ndarray:
-        """axbench, times what diversity does to it in these outputs."""
-        earned = harmonic_mean(self.ratings).sum()
-        with_diversity = harmonic_mean(
-            np.column_stack([self.ratings, np.full(len(self.steps), self.diversity)])
-        )
-        return self.axbench * (with_diversity.sum() / earned if earned else 0.0)
+        """axbench, times what that diversity would do to the outputs that earned anything."""
+        earning = self.ratings[self.ratings.min(axis=1) > 0]
+        earning, levels = earning if len(earning) else np.ones((1, 3)), np.linspace(0, _TOP, 21)
+        means = [harmonic_mean(np.insert(earning, 3, level, axis=1)).mean() for level in levels]
+        return self.axbench * np.interp(self.diversity, levels, means) / harmonic_mean(earning).mean()
 
     @property
     def best(self) -> int:
-        """The step at the peak."""
-        return int(self.axbench.mean(axis=0).argmax())
+        """The step at the peak of maxbench, or of axbench where there is never any diversity."""
+        return int((self.maxbench if self.maxbench.any() else self.axbench).mean(axis=0).argmax())
 
     def next_strengths(self) -> np.ndarray:
         """Where steering may add to the score and the text begins to suffer, since the peak is there."""
@@ -82,7 +98,4 @@ class Response:
             _TOP * family.posterior(self.steps, share, 1 - share, _DRAWS)
             for family, share in zip((_RISING, _FALLING, _FALLING), self.ratings.T / _TOP, strict=True)
         )
-        # An entropy grows about as the logarithm of the number of instances named.
-        named = np.log1p(concept * len(self.steps) / _TOP) / np.log(2 + np.count_nonzero(self.ratings[:, 0]))
-        diversity = np.minimum(self.diversity * named, _TOP)
-        return np.stack([concept, *others, diversity, self.axbench, self.maxbench], axis=-1)
+        return np.stack([concept, *others, self.diversity, self.axbench, self.maxbench], axis=-1)

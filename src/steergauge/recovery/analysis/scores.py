@@ -47,9 +47,11 @@ def score_outputs(outputs: pd.DataFrame, concept: ConceptFacts) -> Scores:
     )
 
 
-def diversity_of(concept: ConceptFacts, instances: np.ndarray, categories: np.ndarray) -> float:
-    """Each array holds one list an output."""
-    possible = concept.instances if concept.complete else len(instances)
+def diversity_of(
+    concept: ConceptFacts, instances: np.ndarray, categories: np.ndarray, outputs: int = 0
+) -> float:
+    """Each array holds one list an output. With `outputs`, the rest of that many name nothing."""
+    possible = concept.instances if concept.complete else outputs or len(instances)
     known = (name for name in chain(*categories) if name is not None)
     return diversity(chain(*instances), possible, known, concept.categories)
 
