@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from labelled_data import JUDGES, OWN, figure, read, record, write
+from labelled_data import JUDGES, OWN, cached, figure, read, record, write
 from sklearn.linear_model import LogisticRegression
 
 from steergauge.data.concepts import load_concept
@@ -30,24 +30,12 @@ from steergauge.judges.protocol import RATINGS, Exchange
 from steergauge.judges.readable import ReadableGate
 from steergauge.judges.scale import Scale
 from steergauge.judges.surprisal import Surprisal, as_read, measure_surprisal
-from steergauge.store.cache import cache_dir
 
 MODEL = ModelSpec.resolve(FLUENCY_MODEL, dtype="float32", device="cpu")
 STEPS = {"axbench": (0.5, 1.5), "own": (0.5, 1.5), "pplm": (2.2, 2.8, 3.2, 3.8, 4.2)}
 """Where each source's labels are split in two. Sources share the weights, and each split has an intercept."""
 FLUENCY_CUTS = {"pplm": (2.9, 3.5), "own": (0.5, 1.5)}
 """The labels that stand for a rating of 1 and of 2. AxBench's 1s mostly read cleanly, so it sets no cut."""
-
-
-def cached(name: str, keys: Sequence[str], compute: Callable[[list[str]], list[Any]]) -> list[Any]:
-    path = cache_dir() / f"fit-judges-{name}.json"
-    known = json.loads(path.read_bytes()) if path.exists() else {}
-    missing = [key for key in dict.fromkeys(keys) if key not in known]
-    for start in range(0, len(missing), 64):
-        known |= zip(missing[start : start + 64], compute(missing[start : start + 64]), strict=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(known))
-    return [known[key] for key in keys]
 
 
 def surprisals(texts: Sequence[str]) -> list[Surprisal]:

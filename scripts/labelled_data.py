@@ -1,7 +1,7 @@
 """The labelled texts that judges are fitted to and measured on, and the file that the measurements go in."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score
+
+from steergauge.store.cache import cache_dir
 
 ROOT = Path(__file__).parents[1]
 JUDGES = ROOT / "src" / "steergauge" / "judges"
@@ -44,3 +46,15 @@ def record(name: str, version: int, figures: list[dict[str, Any]]) -> None:
 
 def write(path: Path, values: dict[str, Any]) -> None:
     path.write_text(json.dumps(values, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def cached(name: str, keys: Sequence[str], compute: Callable[[list[str]], list[Any]]) -> list[Any]:
+    """Results by key, stored as they come, so that a run can be stopped and taken up again."""
+    path = cache_dir() / f"fit-judges-{name}.json"
+    known = json.loads(path.read_bytes()) if path.exists() else {}
+    missing = [key for key in dict.fromkeys(keys) if key not in known]
+    for start in range(0, len(missing), 64):
+        known |= zip(missing[start : start + 64], compute(missing[start : start + 64]), strict=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(known))
+    return [known[key] for key in keys]

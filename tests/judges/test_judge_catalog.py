@@ -1,13 +1,23 @@
+from dataclasses import replace
+
 import pytest
 
 from steergauge.errors import UserError
-from steergauge.judges.catalog import JUDGES, label_words, verdict_judge, verdict_when_shown
+from steergauge.judges.catalog import (
+    JUDGES,
+    describe,
+    gate_judge,
+    label_words,
+    verdict_judge,
+    verdict_when_shown,
+)
 from steergauge.judges.embedded import EmbeddedJudge
 from steergauge.judges.measured import measured_agreement
 from steergauge.judges.options import parse_judge
 from steergauge.judges.readable import ReadableGate
 from steergauge.judges.settings import JudgeSettings
 from steergauge.store.keys import fingerprint
+from steergauge.studies.files import load_study
 
 
 def test_each_judge_and_each_threshold_has_its_own_key():
@@ -79,3 +89,13 @@ def test_a_few_missing_verdicts_warn_and_too_many_stop(caplog):
 def test_every_built_in_judge_was_measured_in_its_present_version(judge):
     assert measured_agreement(judge.name, judge.version)
     assert not measured_agreement(judge.name, judge.version + 1)
+
+
+@pytest.mark.real_model
+def test_the_demo_has_the_readable_gate_and_a_changed_gate_has_no_measured_agreement():
+    study = load_study("matched-demo")
+    assert describe(gate_judge(study.gate, study.coherence))["agreement"] == measured_agreement("readable", 1)
+    stricter = replace(study.coherence, min_words=5)
+    changed = gate_judge(study.gate, stricter)
+    assert (changed.rules, describe(changed)["agreement"]) == (stricter, [])
+    assert gate_judge(type(study).model_fields["gate"].default, stricter) is stricter
