@@ -13,9 +13,12 @@ from steergauge.pipeline.generate import GenerateSampled
 from steergauge.recovery import design
 from steergauge.recovery.analysis import cautions
 from steergauge.recovery.analysis.tiers import with_outcomes, with_tiers
+from steergauge.recovery.page.compose import compose
 from steergauge.recovery.planning import plan
 from steergauge.recovery.settings import Study
 from steergauge.stats.dose_response import STRENGTHS
+from steergauge.store.folder import RunFolder
+from steergauge.studies.files import load_study, topping_up
 
 JUDGE = """
 def rate(prompt, response, concept):
@@ -85,6 +88,22 @@ def test_auto_finds_a_narrow_window_wherever_it_lies(planted, layer, tuning):
     assert run.summary["tier"].dtype == "Int64"
 
 
+def test_auto_and_drawn_prompts_work_with_several_concepts_and_every_option(conduct, tmp_path):
+    sizes = dict(validation={"prompts": 3, "samples": 1}, test={"prompts": 4, "samples": 1}, tuning="pooled")
+    options = dict(
+        matching={"perturbations": 0.3, "items": 0}, methods=["pca", "unsteered"], max_new_tokens=1
+    )
+    grid = {"days": {"split_kinds": "value"}, "animals": {"split_kinds": "entity", "alphas": [0.2, 0.5]}}
+    report = compose(conduct(tmp_path, alphas="auto", per_concept=grid, **sizes, **options)[0])
+    overall, summary = (
+        report.tables[name].query("method == 'pca'") for name in ("across_concepts", "summary")
+    )
+    assert overall["maxbench"].item() == pytest.approx(summary["maxbench"].mean())
+    assert overall["maxbench_low"].item() < overall["maxbench"].item() < overall["maxbench_high"].item()
+    assert report.tables["by_rank"]["rank"].tolist() == [1, 2]
+    assert set(report.tables["curves"]["concept"]) == {"days"}
+
+
 def test_drawn_prompts_follow_the_seed_and_never_meet(planted):
     drawn = [design.Design.of(Study(**planted.study | {"seed": seed})) for seed in (0, 0, 1)]
     assert drawn[0].test_prompts == drawn[1].test_prompts != drawn[2].test_prompts
@@ -106,6 +125,8 @@ def test_topping_up_generates_only_what_is_new_and_can_be_repeated_elsewhere(pla
         assert len(planted.generated) == 2 * (4 * 15 * 2 - 3 * 12 * 2)
         again = run_study(tmp_path / "run" / "study.yaml", tmp_path / "again")
         pd.testing.assert_frame_equal(again.summary, largest.summary)
+        own = load_study(tmp_path / "run" / "study.yaml", ["test.samples=3"])
+        assert topping_up(own, RunFolder(tmp_path / "run")).test.earlier == [(12, 1), (12, 2), (15, 2)]
 
 
 def test_a_grid_that_misses_the_window_is_warned_of(planted):

@@ -3,6 +3,7 @@ import pytest
 from planted import SECRET, small_study
 from planted_recovery import recovery_run
 
+from steergauge import open_run
 from steergauge.matched.audit_sheet import read_sheet, write_sheet
 from steergauge.report.matched import build
 
@@ -68,3 +69,9 @@ def test_a_recovery_export_is_the_run_without_its_private_work(tmp_path, cli):
     original, exported = contents(folder.path), contents(out)
     assert original.keys() - exported.keys() == {"private/units/unit"}
     assert [name for name in exported if exported[name] != original[name]] == ["manifest.json"]
+
+
+def test_what_the_engine_did_otherwise_than_planned_is_on_the_page(tmp_path):
+    folder = recovery_run(tmp_path / "run")
+    folder.update_manifest(incidents=["The plain path was taken."])
+    assert "The plain path was taken." in open_run(folder.path).warnings

@@ -1,6 +1,5 @@
 """The keys of a recovery study file."""
 
-import math
 from collections import Counter
 from itertools import pairwise, takewhile
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -23,7 +22,7 @@ MAX_LISTED = 1000
 MAX_SPLITS = 100
 MAX_OUTPUTS = 100_000
 """Of one condition, which is generated and judged as one piece."""
-_OUTPUTS = 150
+_SAMPLES_OF_DRAWN = 4
 _DECODING = {
     "model", "revision", "dtype", "device", "system", "seed", "temperature", "max_new_tokens", "batch_size",
 }  # fmt: skip
@@ -70,7 +69,7 @@ class Prompts(Settings):
     prompts: PromptChoice
     """The prompts themselves, or how many to draw from the built-in pool."""
     samples: Count = 30
-    """Outputs for each prompt, split and setting. Where prompts are drawn, enough for 150 by default."""
+    """Outputs for each prompt, split and setting. Where prompts are drawn, the default is 4."""
     earlier: list[tuple[Count, Count]] = Field(default=[])
     """The (prompts, samples) that it was topped up from, in order. `run` fills this in."""
 
@@ -100,15 +99,13 @@ class Prompts(Settings):
         sizes = [
             size for size in (*before.earlier, before.size) if size[0] <= kept and _grows(size, self.size)
         ]
-        return self.model_copy(update={"earlier": sizes}) if not self.earlier else self
+        return self.model_copy(update={"earlier": _continued(self.earlier, sizes)})
 
     @model_validator(mode="before")
     @classmethod
     def _fewer_samples_of_more_prompts(cls, values: Any) -> Any:
-        count = values.get("prompts") if isinstance(values, dict) else None
-        return (
-            {"samples": math.ceil(_OUTPUTS / count)} | values if type(count) is int and count > 0 else values
-        )
+        drawn = isinstance(values, dict) and isinstance(values.get("prompts"), int)
+        return {"samples": _SAMPLES_OF_DRAWN} | values if drawn else values
 
     @model_validator(mode="after")
     def _within_the_limit(self) -> Self:
@@ -117,6 +114,11 @@ class Prompts(Settings):
         if not all(_grows(*pair) for pair in pairwise([*self.earlier, self.size])):
             raise UserError("`earlier` must list sizes that grow towards this one. Remove it.")
         return self
+
+
+def _continued(given: list[T], found: list[T]) -> list[T]:
+    """The folder's history, unless the study file gives another."""
+    return found if found[: len(given)] == given else given
 
 
 def _grows(smaller: tuple[int, int], larger: tuple[int, int]) -> bool:
@@ -227,7 +229,7 @@ class Study(StudySettings):
             "validation": self.validation.grown_from(before.validation),
             "test": self.test.grown_from(before.test),
         }
-        return self.model_copy(update=changes | {"earlier_splits": self.earlier_splits or splits})
+        return self.model_copy(update=changes | {"earlier_splits": _continued(self.earlier_splits, splits)})
 
     @model_validator(mode="after")
     def _earlier_splits_are_fewer(self) -> Self:

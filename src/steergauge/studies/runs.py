@@ -1,6 +1,6 @@
 """A finished run of any kind, opened for reading."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import pandas as pd
 
 from steergauge.errors import unknown_name
 from steergauge.report.document import Report
+from steergauge.report.parts import Note
 from steergauge.store.folder import RunFolder
 from steergauge.studies.kinds import kind_of
 
@@ -24,7 +25,9 @@ class FinishedRun(Report):
     def of(cls, folder: RunFolder) -> Self:
         report = kind_of(folder).compose(folder)
         study, manifest = dict(folder.study), dict(folder.manifest)
-        return cls(report.page, report.tables, report.headline, folder.path, study, manifest)
+        notes = [Note(incident, "warning") for incident in folder.manifest.get("incidents", ())]
+        page, headline = replace(report.page, lead=[*report.page.lead, *notes]), [*report.headline, *notes]
+        return cls(page, report.tables, headline, folder.path, study, manifest)
 
     @property
     def kind(self) -> str:

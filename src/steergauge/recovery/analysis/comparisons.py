@@ -67,7 +67,8 @@ def _averaged(conditions: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     means = groups[[*SCORES, "perturbation"]].mean().join(groups[["n", "missing"]].sum())
     means[variances] = groups[variances].mean().div(groups.size(), axis=0)  # each had a choice of its own
     if "prompt_effects" in conditions:
-        means["prompt_effects"] = [np.mean(own.tolist(), axis=0) for _, own in groups["prompt_effects"]]
+        effects = [np.mean(own.tolist(), axis=0) for _, own in groups["prompt_effects"]]
+        means["prompt_effects"] = pd.Series(effects, means.index, dtype=object)
     return means.reset_index()
 
 
