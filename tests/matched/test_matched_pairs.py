@@ -16,12 +16,17 @@ from steergauge.data.reply_pairs import ReplyPair
 from steergauge.engine.spec import ModelSpec
 from steergauge.engine.vectors import VectorSettings
 from steergauge.errors import UserError
+from steergauge.executors.runner import Runner
+from steergauge.executors.shipping import Receiver, Sender
+from steergauge.matched.analysis import cautions
 from steergauge.matched.analysis.best import best_row
 from steergauge.matched.design import Design
+from steergauge.matched.page.compose import compose
 from steergauge.matched.pair_splits import GivenPairs
 from steergauge.matched.pilot import forecast
 from steergauge.matched.splits import pair_id
 from steergauge.matched.tested_edits import write_vector
+from steergauge.pipeline.measure import ScorePreferences
 from steergauge.sae import SaeSettings
 from steergauge.store.folder import RunFolder
 from steergauge.studies.files import load_study
@@ -222,8 +227,34 @@ def test_an_export_and_a_vector_hold_no_text(cli, run, tmp_path):
     assert (tmp_path / "copy/summary.csv").read_text() == (run.path / "summary.csv").read_text()
 
 
-def test_a_run_resumes_from_its_own_study_file(run, conduct_matched):
-    assert conduct_matched(load_study(run.path / "study.yaml"), RunFolder(run.path).units())[1].computed == 0
+def test_a_run_resumes_from_its_own_study_file_with_units_that_can_be_sent(run, conduct_matched, monkeypatch):
+    units, stream = [], Runner.stream
+    monkeypatch.setattr(Runner, "stream", lambda *given: units.extend(given[2]) or stream(*given))
+    store = RunFolder(run.path).units()
+    assert conduct_matched(load_study(run.path / "study.yaml"), store)[1].computed == 0
+    unit = next(unit for unit in units if isinstance(unit, ScorePreferences))
+    sent = Receiver(bytes, run.path).unpack(*Sender(None).pack(unit))
+    pd.testing.assert_frame_equal(sent.run(), store.get(sent.key))
+
+
+def test_a_study_that_reaches_no_level_says_so(run, conduct_matched):
+    changes = ["methods=[dense-random-project]", "matching.levels=[50]"]
+    folder, _ = conduct_matched(load_study(run.path / "study.yaml", changes), RunFolder(run.path).units())
+    text = " ".join(repr(compose(folder)).split())
+    assert "No verdict: no fitted method reached a level" in text and "make no use of" in text
+
+
+def test_an_edit_that_follows_the_letter_or_hardly_fires_is_warned_of():
+    by_option = pd.DataFrame({"condition": [*"aabb"], "low": [1, -3, 1, -1], "high": [2, -2, 2, 1]})
+    assert "under a. " in cautions.option_effects(by_option)[0]
+    fired = pd.DataFrame({"method": [*"abc"], "fired": [0.01, 0.5, np.nan]})
+    assert "for a (1.0%). " in cautions.seldom_fired(fired)[0]
+
+
+def test_an_own_edit_keeps_a_name_that_a_later_method_has(study):
+    own = {"edits": {"sae-features": study["edits"]["mine"]}, "methods": ["sae-features"]}
+    design = Design.of(load_study(study | own))
+    assert design.sae is None and design.methods["sae-features"].traits.family == "own edit"
 
 
 @pytest.fixture(scope="module")

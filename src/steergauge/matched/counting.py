@@ -99,7 +99,7 @@ def check_size(study: Study, layer: int, tasks: Sequence[Task], sizes: Sequence[
 
 def at_levels(study: Study) -> Counter[str]:
     """How many conditions have each role, in a study by levels."""
-    variants = {name: len(study.k) if _takes_k(name) else 1 for name in study.methods or ()}
+    variants = {name: len(study.k) if _takes_k(study, name) else 1 for name in study.methods or ()}
     fixed = {
         name: len(study.edits[name].reference) if name in study.edits else count
         for name, count in variants.items()
@@ -120,13 +120,15 @@ def removals(study: Study) -> Counter[str]:
     return Counter(
         reference=_references(study),
         matched=_pairs(study, study.matching.perturbation) + _pairs(study, study.matching.target),
-        control=sum(len(study.control_k) if _takes_k(name) else 1 for name in study.controls.methods),
-        sweep=sum(len(study.swept(name)) * (len(study.k) if _takes_k(name) else 1) for name in study.sweeps),
+        control=sum(len(study.control_k) if _takes_k(study, name) else 1 for name in study.controls.methods),
+        sweep=sum(
+            len(study.swept(name)) * (len(study.k) if _takes_k(study, name) else 1) for name in study.sweeps
+        ),
     )
 
 
-def _takes_k(name: str) -> bool:
-    return name in METHODS and METHODS[name].takes_k
+def _takes_k(study: Study, name: str) -> bool:
+    return bool((method := study.built_in(name)) and method.takes_k)
 
 
 def injections(study: Study) -> int:
@@ -139,7 +141,7 @@ def _references(study: Study) -> int:
 
 def _pairs(study: Study, baselines: tuple[str, ...]) -> int:
     """A user's edit is not matched to itself, and has no features to project on."""
-    without_k = {name for name in baselines if not _takes_k(name)}
+    without_k = {name for name in baselines if not _takes_k(study, name)}
     own = (len(edit.reference) * len(without_k - {name}) for name, edit in study.edits.items())
     return len(study.k) * len(baselines) + sum(own)
 

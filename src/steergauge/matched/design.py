@@ -132,7 +132,7 @@ def _saes(
     study: Study, model: ModelSpec, names: Sequence[str]
 ) -> tuple[int, SaeSpec | None, tuple[SaeSpec, ...]]:
     """The study's layer, its SAE if any method needs one, and those of the layer scan."""
-    if not any("sae" in METHODS[name].needs for name in names if name in METHODS):
+    if not any("sae" in method.needs for method in filter(None, map(study.built_in, names))):
         layer = model.layers // 2 if study.layer is None else study.layer
         model.check_layer(layer)
         return layer, None, ()

@@ -24,7 +24,8 @@ def with_level_defaults(values: dict[str, Any]) -> dict[str, Any]:
     if methods is None:
         if not (by_level or behaviour.get("pairs")):
             return values
-        methods = [*_METHODS, *([PROMPTING.name] if behaviour.get("instruction") else []), *edits]
+        prompting = [PROMPTING.name] if behaviour.get("instruction") else []
+        methods = list(dict.fromkeys([*_METHODS, *prompting, *edits]))
     defaults = {"k": (50,), "sweeps": {}, "utility": {}} | ({"seeds": (7,)} if behaviour.get("pairs") else {})
     filled = defaults | values | {"methods": methods}
     for key, part in _PARTS.items():

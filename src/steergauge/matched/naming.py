@@ -6,18 +6,19 @@ from difflib import get_close_matches
 from steergauge.errors import UserError, unknown_name
 from steergauge.matched.combinations import CONDITIONAL, DIRECTIONS, EDITS
 from steergauge.matched.methods import DENSE_ADD, DENSE_SAME_LAYER, METHODS, NAMED, SAE_ABLATE, SAE_AMPLIFY
-from steergauge.matched.schema import UNSTEERED
+from steergauge.matched.schema import FORMAT_1_METHODS, UNSTEERED
 from steergauge.matched.settings import Study
 
 
 def method_names(study: Study) -> list[str]:
     """Every method that may run, checked."""
     for name in study.edits:
-        if name in METHODS or name == UNSTEERED:
+        # Later names stay free, since a study may have given one to its own edit.
+        if name in FORMAT_1_METHODS or name == UNSTEERED:
             raise UserError(f"'{name}' under 'edits' is the name of a built-in method. Choose another.")
     names = _by_level(study) if study.methods else _by_reference(study)
     for name in names:
-        needs = METHODS[name].needs if name in METHODS else ()
+        needs = method.needs if (method := study.built_in(name)) else ()
         if "pairs" in needs and not study.behaviour.pairs:
             raise UserError(f"The method '{name}' is fitted on pairs. Give behaviour.pairs, or remove it.")
         if "instruction" in needs and not study.behaviour.instruction:
@@ -36,7 +37,7 @@ def described_methods() -> list[str]:
 
 def unused_keys(study: Study) -> list[str]:
     """Those that are set, and that the choice of methods leaves with nothing to do."""
-    methods = [METHODS[name] for name in study.methods or () if name in METHODS]
+    methods = filter(None, map(study.built_in, study.methods or ()))
     instructs = any("instruction" in method.needs for method in methods)
     given: dict[str, object] = {"behaviour.instruction": study.behaviour.instruction and not instructs}
     if study.methods:
@@ -64,7 +65,7 @@ def _by_level(study: Study) -> list[str]:
                 f"that has a fixed strength ({', '.join(fixed) or 'it has none'}). Change it, or add the "
                 "method."
             )
-        if level in METHODS and METHODS[level].use == "prompt" and study.matching.cost != "kl":
+        if (method := study.built_in(level)) and method.use == "prompt" and study.matching.cost != "kl":
             raise UserError(
                 f"'{level}' edits no activation, so it has no perturbation. Set matching.measure to kl."
             )

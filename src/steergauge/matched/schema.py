@@ -218,7 +218,7 @@ class Traits(NamedTuple):
     """As a baseline: the closest is listed first, and a random one is no fair rival."""
 
 
-_FORMAT_1_METHODS = {
+FORMAT_1_METHODS = {
     **dict.fromkeys(["sae-ablate", "sae-amplify", "sae-random", "sae-random-active"], Traits("SAE")),
     **dict.fromkeys(["dense-all-layers", "dense-projected", "dense-ablate", "dense-add"], Traits("dense")),
     "dense-same-layer": Traits("dense", "closest"),
@@ -252,7 +252,7 @@ class Facts:
     """Whether the page may quote replies, where the folder has them."""
     failures: dict[str, dict[str, int]] = field(default_factory=dict)
     """How many verdicts are missing, by judge and reason. Prescreening and matching are among them."""
-    methods: Mapping[str, Traits] = field(default_factory=_FORMAT_1_METHODS.copy)
+    methods: Mapping[str, Traits] = field(default_factory=FORMAT_1_METHODS.copy)
     by_level: bool = False
     """Whether every method was given the same costs, in place of a reference's."""
     goal: Goal = "remove"

@@ -28,6 +28,7 @@ from steergauge.errors import UserError, unknown_name
 from steergauge.judges.coherence import CoherenceGate
 from steergauge.judges.settings import JudgeSettings
 from steergauge.matched.level_defaults import with_level_defaults
+from steergauge.matched.method import EditMethod
 from steergauge.matched.methods import METHODS
 from steergauge.matched.schema import Direction, Goal, Measure, Role, cost_of, direction_of
 from steergauge.pipeline.settings import StudySettings
@@ -306,6 +307,10 @@ class Study(StudySettings):
             )
         return self
 
+    def built_in(self, name: str) -> EditMethod | None:
+        """None where a user's own edit has the name."""
+        return None if name in self.edits else METHODS.get(name)
+
     def runs_without_level(self, name: str) -> bool:
         """Whether a method has strengths of its own, at which it runs whatever that costs."""
         return bool(self.edits[name].reference) if name in self.edits else METHODS[name].fixed is not None
@@ -329,7 +334,7 @@ class Study(StudySettings):
     @property
     def control_k(self) -> tuple[int, ...]:
         if self.methods:
-            named = (METHODS[name] for name in self.methods if name in METHODS)
+            named = filter(None, map(self.built_in, self.methods))
             return self.k if any(each.takes_k and each.use == "control" for each in named) else ()
         if not any(METHODS[name].takes_k for name in self.controls.methods if name in METHODS):
             return ()
