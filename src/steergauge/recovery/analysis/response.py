@@ -15,6 +15,7 @@ from steergauge.stats.scores import harmonic_mean
 FIRST_STRENGTHS = STRENGTHS[nearest_steps([0.05, 0.12, 0.2, 0.3, 0.42, 0.56, 0.75, 1.0])]
 
 _DRAWS, _SHUFFLES = 400, 8
+_COLLAPSED = 0.1
 _TOP = SCORE_RANGE[1]
 _FALLING = Sigmoids(starts=(0.99, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3), ends=(0.004,))
 # Mostly a concept is absent until it is steered in, so that start counts twice.
@@ -42,26 +43,43 @@ class Response:
         return cls(nearest_steps(known["alpha"]), ratings, named, concept, tested)
 
     @cached_property
-    def factors(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of axbench: the quality of the text, which falls, and the share of it that the concept earns.
-
-        Each goes through its whole range, so a few outputs place it far better than they could place the
-        low, narrow peak between the two.
-        """
+    def _shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of each output, from 0 to 1: its axbench, and the quality of its text."""
         earned = harmonic_mean(self.ratings) / _TOP
-        quality = np.maximum(harmonic_mean(self.ratings[:, 1:]) / _TOP, earned)
-        falling = _FALLING.posterior(self.steps, quality, 1 - quality, _DRAWS)
-        return falling, _RISING.posterior(self.steps, earned, quality - earned, _DRAWS)
+        return earned, np.maximum(harmonic_mean(self.ratings[:, 1:]) / _TOP, earned)
+
+    @cached_property
+    def quality(self) -> np.ndarray:
+        return _FALLING.posterior(self.steps, self._shares[1], 1 - self._shares[1], _DRAWS)
+
+    def _rate(self, found: np.ndarray) -> np.ndarray:
+        """How often outputs have something, at strengths where the text has not wholly collapsed.
+
+        Broken outputs show the rise too, and double the evidence for it, unless the judge finds less in them.
+        """
+        usable = self._shares[1] > 0
+        broken = ~usable * np.minimum(self.quality.mean(axis=0)[self.steps] / _COLLAPSED, 1.0)
+        alike = (found * broken).sum() * usable.sum() >= (found * usable).sum() * broken.sum()
+        weights = usable + broken * alike
+        return _RISING.posterior(self.steps, found * weights, ~found * weights, _DRAWS)
 
     @cached_property
     def axbench(self) -> np.ndarray:
-        return _TOP * self.factors[0] * self.factors[1]
+        """The quality of the text, which falls, times how often it has the concept, which rises.
+
+        Each goes through its whole range, so a few outputs place it far better than they could place the
+        low, narrow peak between the two. The outputs' own scores only set the peak's height.
+        """
+        (earned, quality), shown = self._shares, self._rate(self.ratings[:, 0] > 0)
+        height = np.random.default_rng(self.steps).gamma(earned.sum() + 0.5, size=(_DRAWS, 1))
+        height /= shown[:, self.steps] @ quality[:, None] + 0.5
+        return _TOP * np.minimum(height * shown * self.quality, 1.0)
 
     @cached_property
     def diversity(self) -> np.ndarray:
         """That of a test condition in which as many outputs name an instance as do at each strength."""
         naming = np.array([len(instances) > 0 for instances in self.named[:, 0]], dtype=bool)
-        rate = _RISING.posterior(self.steps, 1.0 * naming, 1.0 * ~naming, _DRAWS)
+        rate = self._rate(naming)
         most, rng = min(naming.sum(), self.tested), np.random.default_rng(0)
         counts = np.unique(np.geomspace(1, max(most, 1), 8).round().astype(int))
         shuffles = [rng.permutation(self.named[naming]) for _ in range(_SHUFFLES)]
@@ -86,8 +104,9 @@ class Response:
 
     def next_strengths(self) -> np.ndarray:
         """Where steering may add to the score and the text begins to suffer, since the peak is there."""
-        quality = self.factors[0]
-        gain, loss = np.maximum(self.axbench - self.axbench[:, :1], 0), 1 - quality / quality[:, :1]
+        earned, quality = self._shares
+        score = _TOP * self.quality * _RISING.posterior(self.steps, earned, quality - earned, _DRAWS)
+        gain, loss = np.maximum(score - score[:, :1], 0), 1 - self.quality / self.quality[:, :1]
         mass = ((gain * (loss + 0.03)).mean(axis=0) + 1e-12).cumsum()
         count = len(FIRST_STRENGTHS)
         return STRENGTHS[np.searchsorted(mass, (np.arange(count) + 0.5) / count * mass[-1])]
