@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo demo-matched demo-pairs test lint bench sweep
+.PHONY: setup demo demo-matched demo-pairs test test-lowest lint bench sweep
 
 setup: .venv/.installed
 
@@ -21,6 +21,13 @@ demo-pairs: setup
 
 test: setup
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# TESTS may name some of them.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
+	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[quant,ray,sae]' hypothesis playwright pytest
+	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest --ignore tests/judges/test_real_server.py $(TESTS)
 
 lint: setup
 	$(BIN)/ruff check .
