@@ -83,9 +83,10 @@ class Response:
         most, rng = min(naming.sum(), self.tested), np.random.default_rng(0)
         counts = np.unique(np.geomspace(1, max(most, 1), 8).round().astype(int))
         shuffles = [rng.permutation(self.named[naming]) for _ in range(_SHUFFLES)]
+        subsets = ([each[:count] for each in shuffles] for count in counts)
         means = [
-            np.mean([diversity_of(self.concept, *each[:k].T, self.tested) for each in shuffles])
-            for k in counts
+            np.mean([diversity_of(self.concept, s[:, 0], s[:, 1], self.tested) for s in some])
+            for some in subsets
         ]
         return np.interp(rate * self.tested, counts, means)
 
