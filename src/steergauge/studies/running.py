@@ -115,12 +115,12 @@ def _recording(folder: RunFolder) -> AbstractContextManager[None]:
 
 
 def _refuse_folder(folder: RunFolder, study: StudySettings) -> None:
-    folder.refuse_to_overwrite()
     earlier = folder.manifest_if_whole.get("kind") or folder.study_if_whole.get("kind", study.kind)
     if earlier != study.kind:
         raise UserError(
             f"{folder.path} holds a {earlier} study, and this is a {study.kind} one. Choose another --out."
         )
+    folder.refuse_to_overwrite()
 
 
 @contextmanager
