@@ -88,7 +88,7 @@ def conduct(study_of):
         with pytest.MonkeyPatch.context() as patch, folder.writing():
             patch.setattr(design, "load_concept", few_contexts)
             patch.setattr(design, "rating_judge", lambda _, concept: ChecksumJudge(concept.name, *rater))
-            folder.write_manifest({})
+            folder.write_manifest({"kind": "recovery", "finished": False})
             folder.write_study(study.model_dump(mode="json"))
             runner = Runner(store or folder.units())
             run(study, folder, runner)
