@@ -4,6 +4,7 @@ import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
+from steergauge.recovery.page.verdict import BASELINES
 from steergauge.recovery.page.wording import groups, intervals, judged, label, with_interval
 from steergauge.recovery.schema import SCORES
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text, widened
@@ -13,7 +14,6 @@ _SCORES = (
     "instruction ratings and its condition's diversity; axbench leaves diversity out. "
     "Tier 1 cannot be told from the best."
 )
-_BASELINES = ("prompting", "unsteered")
 _COUNTS = (Column("perturbation"), Column("n"), Column("missing"))
 
 
@@ -70,7 +70,7 @@ def differences(results: Results) -> Section:
 
 def _against_rivals(ranked: pd.DataFrame, pairs: pd.DataFrame) -> tuple[pd.DataFrame, list[Column]]:
     methods = list(ranked["method"])
-    rivals = [methods[0], *(name for name in _BASELINES if name in methods)]
+    rivals = [methods[0], *(name for name in BASELINES if name in methods)]
     gaps = pd.DataFrame({"b": rivals}).drop_duplicates().merge(pairs).rename(columns={"a": "method"})
     table, columns = widened(gaps, ["method"], "b", "difference", "minus {}".format)
     return ranked[["method"]].merge(table, how="left"), [Column("method"), *columns]
