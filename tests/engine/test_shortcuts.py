@@ -10,7 +10,7 @@ from reference import mixed_rows
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import Add, Interpolate, LanguageModel, UserError
-from steergauge.engine import fast_model, hardware, incidents
+from steergauge.engine import admission, fast_model, hardware, incidents
 from steergauge.engine.shared import SharedBackend
 
 POINTS = torch.randn(6, 32, generator=torch.Generator().manual_seed(0))
@@ -145,7 +145,7 @@ def test_bfloat16_is_as_close_to_float32_on_the_fast_path_as_on_the_plain_one(fa
     assert 0 < fast < 1.5 * plain
 
 
-@pytest.mark.parametrize("family", sorted(fast_model.FAMILIES))
+@pytest.mark.parametrize("family", sorted(admission.FAMILIES))
 def test_fused_norms_equal_the_originals(family):
     norm = tiny_model(family).get_decoder().norm
     torch.testing.assert_close(fast_model.FusedNorm(norm)(POINTS), norm(POINTS))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from steergauge.engine import incidents
+from steergauge.engine.admission import why_no_fast_model
 from steergauge.engine.architecture import decoder_blocks, input_device, text_config
 from steergauge.engine.batching import Batcher
 from steergauge.engine.checkpoint import (
@@ -15,7 +16,7 @@ from steergauge.engine.checkpoint import (
     named_stop_tokens,
     resolve_revision,
 )
-from steergauge.engine.fast_model import fast_model_stamp, why_no_fast_model
+from steergauge.engine.fast_model import fast_model_stamp
 from steergauge.engine.hardware import choose_device, choose_dtype, require_device, spare_memory
 from steergauge.engine.memory import row_bytes
 from steergauge.engine.plain import PlainBackend

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 import torch
 
 from steergauge.engine.agreement import vetted
+from steergauge.engine.admission import why_not_fast
 from steergauge.engine.architecture import check_layer, text_config
 from steergauge.engine.checkpoint import (
     DeviceMap,
@@ -21,7 +22,6 @@ from steergauge.engine.checkpoint import (
     resolve_revision,
 )
 from steergauge.engine.corrections import corrections
-from steergauge.engine.fast_model import why_not_fast
 from steergauge.engine.hardware import choose_device, choose_dtype, require_device
 from steergauge.engine.identity import has_foreign_hooks, switches
 from steergauge.engine.known import SHAPES
