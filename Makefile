@@ -1,22 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: setup demo demo-matched demo-pairs test test-lowest lint bench sweep
 
-setup: .venv/.installed
+setup: .venv/.dev
 
-.venv/.installed: pyproject.toml constraints.txt
+# The demos install only what they use.
+.venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
 	touch $@
 
-demo: setup
+.venv/.sae .venv/.dev: .venv/.%: .venv/.base
+	$(INSTALL) '.[$*]'
+	touch $@
+
+demo: .venv/.base
 	$(BIN)/steergauge run recovery-demo --out runs/recovery-demo
 
-demo-matched: setup
+demo-matched: .venv/.sae
 	$(BIN)/steergauge run matched-demo --out runs/matched-demo
 
-demo-pairs: setup
+demo-pairs: .venv/.base
 	$(BIN)/steergauge run pairs-demo --out runs/pairs-demo
 
 test: setup
