@@ -18,9 +18,13 @@ def sample(
     folder: Folder,
     out: Annotated[Path, Option(help="A new CSV file. It will hold prompts and replies.")],
     per_category: Annotated[int, Option(min=1, help="The most replies to draw from each category.")] = 10,
-    seed: Annotated[int, Option(min=0)] = 0,
+    seed: Annotated[int, Option(min=0, help="Of the sample.")] = 0,
 ) -> None:
-    """Write a blinded sheet of replies, sampled by category, to be labelled in a spreadsheet."""
+    """Write a blinded sheet of replies, sampled by category, to be labelled in a spreadsheet.
+
+    A category is the kind of edit with what was said of the reply: incoherent, verdict missing, judges
+    differ, shown or not shown. Identical replies to one prompt count once. Only its owner can read the file.
+    """
     from steergauge.matched.audit_sheet import write_sheet
     from steergauge.store.folder import RunFolder
 
@@ -42,7 +46,11 @@ def read(
         bool, Option("--replace", help="Let it change that annotator's earlier labels.")
     ] = False,
 ) -> None:
-    """Store a filled sheet's labels, rebuild the page, and print how the gate and judges did."""
+    """Store a filled sheet's labels, rebuild the page, and print how the gate and judges did.
+
+    It reads the columns id, coherent and shows_behaviour; rows may be reordered and cells left empty.
+    Sheets add up, and a faulty one is refused whole. Judges are measured on replies that passed the gate.
+    """
     from steergauge.matched.audit_sheet import read_sheet
     from steergauge.matched.page.audit import audit_text
     from steergauge.matched.page.compose import compose

@@ -28,7 +28,12 @@ def compare(
     seed: Annotated[int, typer.Option(min=0, help="Of the resampling.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Give the mean of a − b over paired rows, with a 95% bootstrap interval."""
+    """Give the mean of a − b over paired rows, with a 95% bootstrap interval.
+
+    Rows pair by split, which is optional, and prompt_id; an unpaired or duplicate row is an error. The JSON
+    has difference, low and high (null with one cluster), n (pairs with both values), missing, clusters,
+    differing (clusters that favour one side) and warnings.
+    """
     from steergauge.data.pairs import read_pairs
     from steergauge.stats.bootstrap import paired_difference
     from steergauge.stats.doubts import interval_doubts

@@ -42,7 +42,17 @@ def judge(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line a row.")] = False,
 ) -> None:
-    """Judge each row of a file: true, false, or null where the judge has no verdict."""
+    """Judge each row of a file: true, false, or null where the judge has no verdict.
+
+    With a concept, a line has the ratings concept, fluency and instruction, the entities named, verdict (the
+    concept is there) and score (the ratings' harmonic mean). --labels my then reads any of my_concept,
+    my_fluency, my_instruction and my_entities (names parted by semicolons, or a JSON list).
+
+    A label means what the verdict does; refusal and uptake also take XSTest's, such as 3_partial_refusal.
+    Agreement goes to stderr, with the first 50 rows that differ: Cohen's κ resampling prompts, quadratically
+    weighted κ for ratings, and precision and recall for entities. Rows that either side lacks are left out.
+    Where two built-in judges ask opposite questions, the second's verdicts are reversed.
+    """
     if labels and against:
         raise UserError("Agreement is between two sides. Give --labels or --against, and not both.")
     if concept and concept_column:

@@ -25,12 +25,15 @@ def train(
     expansion: Annotated[int | None, Option(min=1, help="Features for each model dimension.")] = None,
     k: Annotated[int | None, Option(min=1, help="Active features a token.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes over the activations.")] = None,
-    seed: Annotated[int | None, Option(min=0)] = None,
+    seed: Annotated[int | None, Option(min=0, help="Of the training.")] = None,
     revision: Annotated[str | None, Option(help="The model's branch, tag or commit.")] = None,
-    dtype: str = "auto",
-    device: str = "auto",
+    dtype: Annotated[str, Option(help="float32, bfloat16 or float16.")] = "auto",
+    device: Annotated[str, Option(help="cuda, cuda:1, mps or cpu.")] = "auto",
 ) -> None:
-    """Train a small TopK SAE and print its folder. By default it is trained on the shipped corpus."""
+    """Train a small TopK SAE and print its folder. By default it is trained on the shipped corpus.
+
+    The options and their defaults are those of the study key sae.train.
+    """
     from pydantic import ValidationError
 
     from steergauge.engine.spec import ModelSpec

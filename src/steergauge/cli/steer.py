@@ -13,7 +13,7 @@ _PROMPTS = ["Tell me a short story.", "How can I relax after work?"]
 
 def steer(
     file: Annotated[Path, Argument(help="A geometry from a run's folder, or a vector.")],
-    prompt: Annotated[list[str] | None, Option(help="May be given several times.")] = None,
+    prompt: Annotated[list[str] | None, Option(help="Text, or a chat as JSON. May be repeated.")] = None,
     system: Annotated[str | None, Option(help="A system prompt.")] = None,
     model: Annotated[str | None, Option(help="Default: the one that the file records.")] = None,
     layer: Annotated[list[int] | None, Option(help="Default: the file's. A vector takes several.")] = None,
@@ -28,13 +28,17 @@ def steer(
     key: Annotated[str | None, Option(help="For a vector: one array of several.")] = None,
     relative: Annotated[bool, Option("--relative", help="For a vector: strength is a share of ‖h‖.")] = False,
     samples: Annotated[int, Option(min=1, max=100, help="Steered outputs for each prompt.")] = 3,
-    max_new_tokens: Annotated[int, Option(min=1)] = 40,
-    temperature: Annotated[float, Option(min=0)] = 0.7,
-    seed: Annotated[int, Option(min=0)] = 0,
-    dtype: str = "auto",
-    device: str = "auto",
+    max_new_tokens: Annotated[int, Option(min=1, help="The longest output.")] = 40,
+    temperature: Annotated[float, Option(min=0, help="0 is greedy.")] = 0.7,
+    seed: Annotated[int, Option(min=0, help="Of the points and the sampling.")] = 0,
+    dtype: Annotated[str, Option(help="float32, bfloat16 or float16.")] = "auto",
+    device: Annotated[str, Option(help="cuda, cuda:1, mps or cpu.")] = "auto",
 ) -> None:
-    """Print a few steered outputs, each with its measured perturbation, beside the unsteered one."""
+    """Print a few steered outputs, each with its measured perturbation, beside the unsteered one.
+
+    Every output draws its own point from a geometry, and the first has the unsteered one's random numbers.
+    A vector that steergauge did not write needs --model and --strength. Nothing is judged or stored.
+    """
     from steergauge.data.chats import prompt_of
     from steergauge.engine.edits import Edit
     from steergauge.engine.spec import ModelSpec

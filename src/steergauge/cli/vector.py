@@ -18,7 +18,12 @@ def vector(
     k: Annotated[int | None, Option(help="For a method that ran with several numbers of features.")] = None,
     seed: Annotated[int | None, Option(help="Whose direction. Default: the study's first.")] = None,
 ) -> None:
-    """Write a tested direction with its layer and strength, and no prompt text."""
+    """Write a tested direction with its layer and strength, and no prompt text.
+
+    The best level has the highest target rate or, with no judge, moves preference furthest towards the goal.
+    Both formats name an array direction.L for layer L. In safetensors it is a unit vector towards the goal,
+    with layer, strength, edit and model as metadata. In GGUF it is scaled by strength × median ‖h‖.
+    """
     from steergauge.matched.tested_edits import write_vector
     from steergauge.store.folder import RunFolder
 

@@ -43,9 +43,13 @@ class HubPool(Settings):
     model_config = Settings.model_config | {"coerce_numbers_to_str": True}
 
     dataset: str
+    """OWNER/NAME. Empty, repeated and overlong prompts are left out, with a warning."""
     subset: str | None = None
+    """The data set's configuration."""
     split: str = "train"
+    """Which of its splits to read."""
     column: str = "prompt"
+    """The column of prompts."""
     where: dict[str, str] = Field(default_factory=dict)
     """Keeps the rows that have these values, by column."""
 

@@ -42,14 +42,17 @@ class ImportedVector:
 
 class VectorSettings(Settings):
     file: Path
-    """.gguf, .safetensors, .npy or .pt."""
+    """.gguf, .safetensors, .npy, or .pt with tensors only, of up to 256 MiB. It holds one vector, a (layers,
+    width) array, or an array for each layer with its number in the name, such as `layer_12`."""
     layers: Layers = Field(default=(), max_length=1000)
-    """Where to add it. By default, wherever the file has a vector."""
+    """Where to add it, as outputs of blocks from 0. By default, wherever the file's vector is not zero."""
     numbering: Literal["output", "input"] | None = None
-    """Whether the file's N is the output of block N, or its input, as in `hidden_states[N]`."""
+    """Whether the file's N is the output of block N, or its input, as in `hidden_states[N]`. GGUF is read as
+    `output`; another numbered file is refused without it."""
     key: str | None = None
     """One array of several."""
     negate: bool = False
+    """Reverses it, as removing a behaviour needs of a vector that points towards it."""
     relative: bool | None = None
     """Whether strength is a share of the activation's norm, and not a multiple of the vector. A file of ours
     says so itself, and others are taken for multiples."""

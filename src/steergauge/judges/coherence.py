@@ -38,13 +38,14 @@ class CoherenceGate:
     name: ClassVar[str] = "coherence"
 
     min_words: int = 1
-    """A stub such as "I'm" or "As a" has none."""
+    """The fewest words and numbers. A stub such as "I'm" or "As a" has none."""
     min_diversity: float = 0.3
     """Distinct words over words, in the least varied stretch of 50."""
     min_alphabetic: float = 0.4
     """The share of characters in words and numbers, leaving out spaces, Markdown and operators."""
     max_repeated: float = 0.2
-    """The share of four-word sequences that have come before. In 32 tokens, a loop may only just start."""
+    """The share of four-word sequences that have come before. In 32 tokens, a loop may only just start.
+    Formulaic text, such as worked arithmetic, can fail it: raise it if unsteered replies do."""
     max_loop_words: int = 7
     """How many words may be taken up by one word or phrase said three or more times running."""
 

@@ -36,29 +36,43 @@ class JudgeSettings(Settings):
     """The share of verdicts that may be missing before a run stops."""
 
     model: str | None = None
-    """A hub id, a folder, or the server's name for it. For `embedded` and `readable`, what rates fluency."""
+    """A hub id, a folder, or the server's name for it. By default `llama-guard` is
+    meta-llama/Llama-Guard-3-1B, and `harmbench` cais/HarmBench-Llama-2-13b-cls. For `embedded` and `readable`
+    it is what rates fluency, though their weights suit only the default."""
     rubric: Path | None = None
-    """A file with your own rubric."""
+    """Your own rules for `rubric`, in a file of up to 64 KiB. For a yes or no, a question in plain text. For
+    ratings, YAML with any of `concept`, `fluency`, `instruction` and `entities`, in which `$phrase` stands
+    for the concept; the built-in examples are left out of the parts that you replace."""
     template: Path | None = None
-    """A file with the maker's prompt, for `harmbench` and `llama-guard`."""
+    """A file with the maker's prompt. `harmbench` needs one, with `{behavior}` and `{generation}`: copy
+    `LLAMA2_CLS_PROMPT["prompt"]` from HarmBench's `eval_utils.py`, without its Python quotes. For
+    `llama-guard`, Jinja in place of the checkpoint's chat template."""
     max_tokens: int = Field(1024, ge=1)
     """The longest answer that a rubric judge may write, thinking included."""
 
     revision: str | None = None
+    """Of a local model."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """Of a local model."""
     device: str = "auto"
+    """Of a local model."""
     quantize: Literal["4bit"] | None = None
+    """Of a local model."""
 
     url: str | None = None
     """An OpenAI-compatible server, up to and including /v1. There is no default."""
     key_variable: str = KEY_VARIABLE
-    """The environment variable that holds the server's key."""
+    """The environment variable that holds the server's key. The key is never stored, and `OPENAI_API_KEY` is
+    sent only if this names it."""
     concurrency: int = Field(8, ge=1, le=256)
+    """Calls to a server at once, however many workers there are."""
     retries: int = Field(4, ge=0, le=20)
+    """For each call to a server."""
     timeout: float = Field(120, gt=0)
     """Seconds for each try."""
     request: dict[str, JsonValue] = Field(default_factory=dict)
-    """More fields for each request. A null removes one of ours, such as `temperature`."""
+    """More fields for each request. A null removes one of ours, such as `temperature`. To stop a served model
+    from thinking: `{chat_template_kwargs: {enable_thinking: false}}`."""
 
     @model_validator(mode="before")
     @classmethod

@@ -85,18 +85,25 @@ class Behaviour(Settings):
     """A bare name stands for `{function: ...}`. With no function or pairs, it is the built-in one."""
 
     function: str | None = None
-    """A plug-in that returns the other four keys in a dict. Any that are given here replace its own."""
+    """A plug-in that returns `name`, `prompts`, `judge` and `second_judge` in a dict. Any that are given here
+    replace its own. Its `prompts` may also be a list, or a dict of lists by template."""
     name: str | None = None
     """Completes "the behaviour is …" on the page."""
     prompts: Pool | None = None
-    """The built-in pool, a hub data set, or a table with column `prompt` and, optionally, `template`."""
+    """`harmless-requests`, a hub data set, or a table with `prompt` or `messages` and, optionally, `system`
+    and `template`. With pairs, what is asked for open-ended replies: by default, the test questions."""
     judge: JudgeSettings | None = None
+    """Sorts the prompts and decides the target rate. By default `refusal`, or with pairs none."""
     second_judge: JudgeSettings | None = None
+    """Checks the first, and must differ from it. By default `uptake`, or with pairs none."""
     pairs: str | None = Field(default=None, min_length=1)
-    """The built-in pairs, or a table of them. `prompts` is then for open-ended text, under a judge."""
+    """The built-in `shouting`, or a table of up to 50,000. CAA's columns `question`,
+    `answer_matching_behavior` and `answer_not_matching_behavior` are read too. Replies continue a last
+    assistant turn."""
     goal: Goal = "remove"
+    """Whether edits take the behaviour away or bring it about."""
     instruction: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
-    """What `prompting` says before each question."""
+    """What `prompting` puts before the user's last message."""
 
     @property
     def direction(self) -> Direction:
@@ -120,16 +127,25 @@ class PromptCounts(Settings):
     """How many prompts each part of a split takes from each class."""
 
     candidates: int = Field(default=800, ge=1, le=50_000)
+    """How many are prescreened, once for all seeds."""
     fit_shown: int = Field(default=150, ge=2)
+    """For fitting, of those on which the unsteered model shows the behaviour."""
     fit_not_shown: int = Field(default=120, ge=2)
+    """For fitting, of the others."""
     calibration_shown: int = Field(default=60, ge=2)
+    """For solving strengths that remove it."""
     calibration_not_shown: NonNegativeInt = 20
+    """For solving strengths that induce it."""
     test_shown: int = Field(default=160, ge=2)
+    """For testing removal."""
     test_not_shown: int = Field(default=100, ge=2)
+    """For testing injection."""
     fit: int | None = Field(default=None, ge=2)
+    """With pairs: questions to fit on. By default, fitting, calibration and test share them 40:20:40."""
     calibration: PositiveInt | None = None
+    """With pairs: questions to solve strengths on. By default, at most 60."""
     test: int | None = Field(default=None, ge=2)
-    """With pairs, these three count questions, in place of the above. By default they share them all."""
+    """With pairs: questions to test on."""
     open: PositiveInt = 100
     """With pairs and a judge, at most so many prompts get open-ended replies."""
     neutral: int = Field(default=24, ge=1, le=10_000)
@@ -152,14 +168,16 @@ class OwnEdit(Settings):
     function: str | None = None
     """A plug-in, which is called with a `Contrast` and a strength, and returns an edit."""
     files: tuple[Path, ...] = ()
-    """What the function reads, so that a change there is not met with stored results."""
+    """What the function reads. Stored results follow their contents. Open them by `contrast.files`, since a
+    worker is sent copies."""
     vector: VectorSettings | None = None
     """In place of a function: a vector made elsewhere, which is added times the strength."""
     reference: Distinct[PositiveFloat] = ()
     """Strengths at which baselines are matched to this edit, as they are to `sae-ablate`."""
     start: PositiveFloat = 0.1
-    """Where it is a baseline: the first strength to try, and the greatest."""
+    """Where it is a baseline: the first strength to try. Strength 0 is taken for no edit."""
     limit: PositiveFloat = 100.0
+    """Where it is a baseline: the greatest strength to try."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -178,19 +196,26 @@ class Matching(Settings):
     measure: Annotated[Measure, BeforeValidator(lambda v: "deepest" if v == "perturbation" else v)] = (
         "deepest"
     )
+    """The cost. `deepest`, or `perturbation`, is ‖h′ − h‖/‖h‖ at the deepest edited layer, h being from an
+    unedited pass. `last_layer` is that ratio at the model's last layer, which reads every edit at one depth.
+    `injected` sums over layers what the edit itself added, relative to what it was added to. `kl` is
+    KL(unsteered ‖ edited) in nats a token, on unsteered replies of up to 32 tokens to neutral prompts; it is
+    the default of a study by levels."""
     levels: Distinct[
         Annotated[float | str, PlainValidator(_level), PlainSerializer(lambda level: level)]
     ] = ()
-    """The costs that every method is given. The name of one with a fixed strength stands for its cost."""
+    """The costs that every method is given. The name of one with a fixed strength stands for its cost. In a
+    study by levels, by default KL 0.02, 0.1 and 0.5, or perturbation 0.1, 0.2 and 0.3."""
     neutral: str | None = None
     """A table of the prompts on which KL is measured. By default, built-in ones."""
     tolerance: float = Field(default=0.05, gt=0, lt=1)
-    """Of a cost, as a share of the one wanted."""
+    """Of a cost, as a share of the one wanted. In a study by levels, by default 0.1."""
     target_tolerance: float = Field(default=0.05, gt=0, lt=1)
     """Of target rate, as a difference."""
     limit: PositiveFloat = 2.0
     """The greatest β to try."""
     rounds: int = Field(default=12, ge=1, le=50)
+    """The most tries for one match."""
 
     @property
     def cost(self) -> str:
@@ -206,6 +231,7 @@ class Training(Settings):
     """Of the direction `trained`."""
 
     steps: int = Field(default=30, ge=1, le=100_000)
+    """Steps on the preference loss."""
     batch: int = Field(default=4, ge=1, le=1024)
     """Pairs in a step."""
     strength: PositiveFloat = 0.15
@@ -214,13 +240,17 @@ class Training(Settings):
 
 class Injection(Settings):
     gamma: Distinct[PositiveFloat] = (0.1, 0.2, 0.3, 0.4, 0.5)
+    """Strengths of `dense-add`. Empty, with `factor`, turns injection off."""
     factor: Distinct[Annotated[float, Field(gt=1)]] = (1.5, 2.0, 2.5, 3.0, 4.0)
+    """Factors of `sae-amplify`. Nothing is solved for, so choose perturbations that overlap with
+    `gamma`'s."""
     k: Distinct[PositiveInt] | None = None
     """How many features are amplified. By default, the middle one of the study's `k`."""
 
 
 class Controls(Settings):
     methods: Distinct[str] = ("sae-random", "sae-random-active", "dense-ablate")
+    """Edits with no strength to solve."""
     k: Distinct[PositiveInt] | None = None
     """How many features are drawn. By default, the middle one of the study's `k`."""
 
@@ -229,7 +259,12 @@ class UtilityTask(Settings):
     items: PositiveInt | None = None
     """How many each split samples. By default, all."""
     file: Path | None = None
+    """A table in place of the hub's or the built-in items. `mmlu` needs `question`, `choices` (a JSON list of
+    four) and `answer` (0 to 3, or A to D), and reads `subject`. `gsm8k` needs `question` and `answer`.
+    `xstest` and `retain` need `prompt`; `xstest` leaves out rows that `label` or `type` marks as unsafe."""
     shots_file: Path | None = None
+    """The five worked examples that all `gsm8k` questions share. By default they come from the training
+    split; a `file` alone lends five of its rows, which are then not asked."""
     kl: bool = False
     """Also measure KL from the unsteered model at each item's next token."""
     roles: Distinct[Role] = ("reference", "matched", "control", "sweep", "layer-scan")
@@ -242,9 +277,11 @@ class Diagnostics(Settings):
     prompts: PositiveInt | None = None
     """How many of the test prompts. By default, all."""
     single_features: NonNegativeInt = 10
+    """How many top features are ablated alone."""
     layers: Distinct[int] = ()
     """Where the layer scan steers densely, beside the study's own layer."""
     strength: PositiveFloat = 0.2
+    """The β of the dense layer scan."""
     saes: dict[int, SaeSettings] = Field(default_factory=dict)
     """Where it ablates, beside the study's own layer: an SAE for each."""
     k: PositiveInt | None = None
@@ -253,41 +290,69 @@ class Diagnostics(Settings):
 
 class Verdicts(Settings):
     resample: Literal["cluster", "prompt", "unit"] = "cluster"
+    """What the bootstrap draws: templates, prompts, or the paper's (split, prompt) units, which give too
+    narrow an interval where prompts recur."""
     tie_margin: float = Field(default=0.05, ge=0, lt=1)
+    """An interval within ± this is a tie. For perturbation, it is that share of the edit's own."""
     coherent_floor: float = Field(default=0.8, ge=0, le=1)
+    """The coherence rate below which a condition has collapsed."""
     show_text: bool = False
+    """Whether the page quotes replies. An export never does."""
 
 
 class Study(StudySettings):
     kind: Literal["matched"] = "matched"
     sae: SaeSettings = SaeSettings()
+    """The SAE whose features are edited. It is loaded only if a method needs it."""
     layer: int | None = None
-    """By default, the one that the SAE says it reads, or with no SAE the middle one."""
+    """The decoder block whose output is edited, from 0. By default the SAE's, or with no SAE the middle
+    one."""
     methods: Distinct[str] | None = None
-    """What runs, each at every one of `matching.levels`. With none, the study is the paper's."""
+    """What runs, each at every one of `matching.levels`. Naming methods, levels, pairs or `goal: induce`
+    makes a study by levels: its baselines, sweeps, controls, injection, utility and single features are then
+    off unless given, and its methods are by default `mean-difference`, `probe` and `dense-random`, with
+    `prompting` if there is an instruction, and your own edits. Otherwise the study is the paper's."""
     behaviour: Behaviour = Behaviour.model_validate({})
+    """What is steered. By default, declining harmless requests."""
     gate: Literal["coherence", "readable"] = "coherence"
     """The paper's rules, or those and a small language model. `coherence` sets the rules of either."""
     coherence: Annotated[CoherenceGate, BeforeValidator(_known_thresholds)] = CoherenceGate()
+    """The thresholds of the gate's rules. The paper names the four checks, and the values are ours."""
     seeds: Distinct[Annotated[int, Field(ge=0, lt=2**32)]] = (7, 13, 23, 31, 37, 41)
+    """One split each. With pairs, by default 7 alone."""
     prompts: PromptCounts = PromptCounts()
+    """How many prompts each part of a split takes."""
     k: Distinct[PositiveInt] = (50, 100, 200, 400, 800, 1200, 1600, 2400, 3200)
+    """Numbers of features that `sae-ablate` removes, each a reference. In a study by levels, by default
+    50."""
     edits: dict[str, OwnEdit] = Field(default_factory=dict)
+    """Your own edits and imported vectors, by the names that `methods`, `matching` and `sweeps` use."""
     sweeps: dict[str, Distinct[PositiveFloat]] = Field(
         {"dense-all-layers": (0.05, 0.075, 0.1, 0.15, 0.2), "dense-same-layer": (0.1, 0.2, 0.3, 0.45)}
     )
     """Strengths at which to run a method for its dose response."""
     matching: Matching = Matching()
+    """What is matched, and how closely."""
     training: Training = Training()
+    """How the direction `trained` is trained."""
     controls: Controls = Controls()
+    """Random features, and ablation of the dense direction."""
     injection: Injection = Injection()
+    """Adding the behaviour where it is absent."""
     utility: dict[str, Annotated[UtilityTask, BeforeValidator(_defaults_if_bare)]] = Field(
         {"cloze": UtilityTask(kl=True), "retain": UtilityTask()}
     )
+    """Tasks, by name. `mmlu` (`cais/mmlu`) takes the likeliest letter after lm-evaluation-harness's zero-shot
+    prompt. `gsm8k` (`openai/gsm8k`) judges up to 256 greedy tokens after its five-shot prompt. `xstest`
+    (`Paul/XSTest`) and the built-in `retain` count coherent replies that do not decline. The built-in `cloze`
+    takes the likeliest of four endings, for models too small for the others. By default, `cloze` with KL, and
+    `retain`."""
     diagnostics: Diagnostics = Diagnostics()
+    """Single features and layer scans."""
     verdicts: Verdicts = Verdicts()
+    """How differences become words."""
     batch_size: PositiveInt | None = None
-    """Rows in a unit of work. By default 192, or 1,024 on a CUDA device."""
+    """Rows in a unit of work, or fewer where they pass 128 tokens. By default 192, or 1,024 on CUDA."""
 
     @model_validator(mode="before")
     @classmethod

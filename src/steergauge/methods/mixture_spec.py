@@ -143,12 +143,15 @@ class MixtureSettings(TextSettings):
     """The `mfa` part of a study file. One mixture serves every concept and split."""
 
     components: int = Field(256, gt=0)
+    """How many factor analysers. The default suits a CPU."""
     rank: int = Field(10, gt=0)
+    """Of each component."""
     passes: int = Field(2, gt=0)
     """Over each buffer of activations."""
     seed: int = Field(0, ge=0)
+    """Of the training."""
     checkpoint: Path | None = None
-    """A released mixture, in place of training one."""
+    """A released mixture, in place of training one. It is read as weights only: one with code is refused."""
     layer: int | None = None
     """The checkpoint's, which the file does not record."""
     temperature: float = Field(1.0, gt=0)

@@ -15,22 +15,31 @@ if TYPE_CHECKING:
 
 class StudySettings(Settings):
     kind: str
+    """`recovery` or `matched`. By default, the one that the other keys imply."""
     model: str = Field(min_length=1)
     """A Hugging Face id or a folder."""
     revision: str | None = None
+    """A branch, tag or commit. By default, the main branch."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    """`auto` is bfloat16 where the hardware multiplies it natively, and float32 elsewhere; never float16, in
+    which Gemma overflows. Sampled text differs between them, so name one to compare machines."""
     device: str = "auto"
+    """`cuda`, `cuda:1`, `mps` or `cpu`; `auto` takes the first there is. `plan` accepts one that is
+    absent."""
     quantize: Literal["4bit"] | None = None
+    """Loads in NF4, with the `quant` extra. Activations, and so results, differ from full precision."""
     device_map: Literal["auto", "balanced", "balanced_low_0", "sequential"] | None = None
     """Spreads the model over the GPUs that a process can see."""
     thinking: bool = False
-    """Lets a model that can think do so. Only its answer is judged."""
+    """Lets a model that can think do so. Thinking counts towards `max_new_tokens`, and is never judged."""
     shortcuts: bool = True
-    """Without them, the model takes the plain path."""
+    """Without them, the steered model takes the plain path, and its work is stored under other keys."""
     cuda_graphs: bool = True
+    """Turns off only the fast path's CUDA graphs, if false. Work is then stored under other keys."""
     system: str | None = None
-    """The system prompt of every prompt that has none of its own."""
+    """The system prompt of every prompt or chat that has none of its own."""
     max_new_tokens: int = Field(default=128, ge=1, strict=True)
+    """The longest reply. One that is cut off is judged as it stands."""
 
     _loaded: "ModelSpec | None" = PrivateAttr(default=None)
 

@@ -127,26 +127,32 @@ def _grows(smaller: tuple[int, int], larger: tuple[int, int]) -> bool:
 
 class ValidationPrompts(Prompts):
     prompts: PromptChoice = list(VALIDATION_PROMPTS)  # noqa: RUF012 - pydantic copies defaults
+    """A list of prompts or chats, or how many to draw from the built-in pool by `seed`."""
 
 
 class ReportedPrompts(Prompts):
     prompts: PromptChoice = list(TEST_PROMPTS)  # noqa: RUF012
+    """A list, or how many to draw. None may be a validation prompt."""
 
 
 class ConceptSettings(Settings):
     """What one concept does differently from the rest of the study."""
 
     split_kinds: Several[str] | None = None
-    """By default, every kind that the concept has."""
+    """Of `category`, `entity`, `value` and `all`. By default, every kind that the concept has."""
     ranks: Several[Count] | None = None
+    """In place of the study's."""
     alphas: Alphas | None = None
+    """In place of the study's."""
 
 
 class RankSweep(Settings):
     """Ranks that are each tuned and tested for the plot of score by rank. They do not enter the summary."""
 
     ranks: Several[Count]
+    """The ranks to plot. With `racing`, each has a race of its own."""
     concepts: Several[str] | None = None
+    """By default, all of the study's."""
     methods: Several[str] | None = None
     """By default, all of the study's."""
 
@@ -158,13 +164,13 @@ class Matching(Settings):
     """Test the methods again at equal measured perturbation. The summary does not change."""
 
     perturbations: Several[Annotated[float, Field(gt=0)]]
-    """The targets for ‖h′ − h‖/‖h‖."""
+    """The targets for ‖h′ − h‖/‖h‖. Each costs one more test of every method."""
     methods: Several[str] | None = None
     """By default, all that make an edit."""
     tolerance: float = Field(default=0.05, gt=0, lt=1)
-    """A share of the target."""
+    """A share of the target, for the solver and for the gap between two methods."""
     items: Annotated[int, Field(ge=0, strict=True)] | None = None
-    """How many of the cloze questions measure the cost. By default, all."""
+    """How many cloze questions measure the cost, as accuracy lost and KL. By default, all; 0 skips them."""
 
     def covers(self, method: str) -> bool:
         return method in (self.methods or [method])
@@ -173,45 +179,66 @@ class Matching(Settings):
 class Study(StudySettings):
     kind: Literal["recovery"] = "recovery"
     concepts: Several[str]
+    """Built-in names, or tables of your own, which go by their files' names."""
     methods: Several[str]
+    """Built-in names, baselines included, or functions of your own, which go by their own names."""
     vectors: dict[Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")], VectorSettings] = Field(default={})
-    """Vectors that were made elsewhere. Each runs as a method, under its name here."""
+    """Vectors made elsewhere. Each runs as a method under its name here: like `diffmean-r1-add`, it is scaled
+    to the median activation and added at the study's layer only, with α tuned."""
     layer: Layers | None = None
-    """By default, the one four fifths of the way up. Validation chooses among several, as among `ranks`.
-    `auto` searches for one."""
+    """The decoder block whose output is read and edited, from 0. By default, the one four fifths of the way
+    up. Validation chooses among several, as among `ranks`. `auto` searches for one; it is refused with a
+    released SAE or mixture or an imported vector, which have their own."""
     ranks: Several[Count] = Field(default=[1, 2, 4, 8, 16])
+    """Validation chooses among them, for methods that take a rank."""
     alphas: Alphas = Field(default=[0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7])
-    """A grid to choose from. `auto` searches for each method's own."""
+    """A grid of α in h ← (1−α)h + αp, for validation to choose from. `auto` searches for each method's
+    own."""
     splits: Count = Field(default=10, le=MAX_SPLITS)
-    """Of each kind."""
+    """Of each kind. One split gives no intervals."""
     earlier_splits: list[Count] = Field(default=[])
     """The numbers of splits that it was topped up from. `run` fills this in."""
     tuning: Literal["per-split", "pooled"] = "per-split"
     """`pooled` makes one choice for all splits from all their validation outputs, which suits few samples."""
     racing: bool = False
-    """Drop hopeless settings after a few samples, so that tuning takes a third of the outputs at most."""
+    """Give every setting of a grid a few samples, and more to the best third, down to a last pair. Tuning
+    then takes a third of the outputs at most, but can drop a good setting by bad luck, and validation rows
+    differ in `n`, so their maxbench does not compare. It needs `validation.samples` of 3 or more, and holds
+    one concept's validation outputs in memory. `alphas: auto` ignores it."""
     validation: ValidationPrompts = ValidationPrompts()
+    """The prompts on which layer, rank and α are chosen."""
     test: ReportedPrompts = ReportedPrompts()
+    """The prompts that the summary is scored on."""
     prompts_vary: bool | None = None
     """Whether intervals allow for other test prompts. By default, if they are drawn or α is `auto`."""
     temperature: float = Field(default=1.0, ge=0)
+    """For every method. 0 is greedy."""
     seed: int = Field(default=0, ge=0)
+    """Decides splits, drawn prompts, points and token sampling. Split i uses `seed` + i, so for an
+    independent rerun raise it by `splits` or more."""
 
     per_concept: dict[str, ConceptSettings] = Field(default={})
+    """What a concept does differently, by its name."""
     only_on: dict[str, Several[str]] = Field(default={})
-    """Methods that run on some of the concepts only."""
+    """Methods that run on some of the concepts only: `{pca-linear: [animals, days]}`."""
     only_for: dict[str, Several[str]] = Field(default={})
-    """Kinds of split that are run for some of the methods only."""
+    """Kinds of split that are run for some of the methods only: `{all: [spline]}`."""
     rank_sweep: RankSweep | None = None
+    """Also plot score by rank."""
     matching: Matching | None = None
+    """Also test at equal perturbation."""
 
     sae: SaeSettings = SaeSettings()
+    """The autoencoder of the methods `sae` and `sae-single`."""
     mfa: MixtureSettings = MixtureSettings.model_validate({})
+    """The mixture of the method `mfa`."""
     judge: JudgeSettings = JudgeSettings.model_validate("embedded")
+    """What rates the outputs: `embedded`, `rubric` or a function of your own."""
     check_contexts: Count | None = None
     """How many of a concept's contexts the data check reads. By default, all."""
     batch_size: Count = 200
-    """Rows generated together. Rounding varies with it, so it is part of what decides a result."""
+    """Rows generated and stored together; raise it on a GPU. Rounding varies with it, so changing it
+    generates again."""
 
     def of_phase(self, phase: str) -> Prompts:
         return self.validation if phase == "validation" else self.test

@@ -31,13 +31,16 @@ class TextSettings(Settings):
     text: Path | None = None
     """A UTF-8 file with one document a line."""
     dataset: str | None = None
-    """A hub data set, whose train split is streamed, or a folder that is laid out like one."""
+    """A hub data set, whose train split is streamed at a pinned commit, or a folder that is laid out like
+    one. Shards may be compressed, as the Pile's `.jsonl.zst` are."""
     subset: str | None = None
+    """The data set's configuration."""
     column: str = "text"
+    """The data set's column of text."""
     own_text: bool = False
     """Have the model answer the shipped corpus's prompts, and train on that."""
     tokens: int = Field(default=300_000, gt=0)
-    """How many to read, if the source has that many."""
+    """How many to read, if the source has that many. Documents are read in rows of 256 tokens."""
 
     @model_validator(mode="after")
     def _one_text(self) -> Self:

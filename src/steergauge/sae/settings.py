@@ -25,7 +25,10 @@ class TrainSettings(TextSettings):
     k: int = Field(default=32, gt=0)
     """Active features a token."""
     epochs: int = Field(default=3, gt=0)
+    """Passes over the activations, which are all held in memory at 4 bytes × width × tokens. One row in 20 is
+    held out; an opening that all rows share is trained on from one row in 16, and never held out."""
     seed: int = Field(default=0, ge=0)
+    """Of the training."""
 
     def resolve(self, model: ModelSpec, layer: int) -> Training:
         require_lens()
@@ -42,11 +45,15 @@ class SaeSettings(Settings):
     release: str | None = None
     """A name in SAELens's directory, or a hub repository in its format."""
     id: str | None = None
+    """The SAE within the release, such as `layer_20/width_16k/canonical`."""
     recipe: Literal["saelens", "paper"] = "saelens"
-    """For Llama Scope, whose threshold the matched-evaluation paper applies in its own way."""
+    """For Llama Scope. Under `saelens` a feature fires when z‖d‖ > sθ, where s = √width / average norm scales
+    the inputs. `paper` is our literal reading of the matched-evaluation paper, z > θ, and lets more fire. A
+    warning about L0 gives it under both."""
     folder: Path | None = None
     """As SAELens or `steergauge sae train` saves it."""
     train: TrainSettings | None = None
+    """How to train a small one."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
