@@ -65,8 +65,8 @@ class Sweep:
     def layer(self) -> int:
         return self.edits[0].layer
 
-    def generate(self, lm: LanguageModel) -> list[list[int]]:
-        outputs = lm.generate(self.prompts, self.edits, max_new_tokens=NEW_TOKENS, stop_tokens=[])
+    def generate(self, lm: LanguageModel, tokens: int = NEW_TOKENS) -> list[list[int]]:
+        outputs = lm.generate(self.prompts, self.edits, max_new_tokens=tokens, stop_tokens=[])
         return [output.token_ids for output in outputs]
 
 
