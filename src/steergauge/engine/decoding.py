@@ -1,4 +1,4 @@
-"""Decoding on the fast path, with keys and values in buffers that are allocated once."""
+"""Decoding on the fast path, with keys and values in buffers that are allocated ahead."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,8 +9,12 @@ from torch import Tensor
 
 from steergauge.engine.attention import Masks, Rule, attend
 from steergauge.engine.fast_model import Rotation, run_fast_model
+from steergauge.engine.kernels import kernels_for
 from steergauge.engine.rows import Row, lengths
 from steergauge.engine.trace import StepEditor
+
+COLUMNS_AHEAD = 32
+"""Room for new tokens is made this many at a time or more, except where a CUDA graph needs it all at once."""
 
 
 class Buffers:
@@ -33,6 +37,12 @@ class Buffers:
         stored[0, :, :, :longest] = key.transpose(1, 2)
         stored[1, :, :, :longest] = value.transpose(1, 2)
         stored[..., longest:, :] = 0  # a mask hides any number, but not a NaN
+
+    def lengthen(self, rows: int, length: int) -> None:
+        """Keep the first `rows` rows, with room for `length` tokens."""
+        for layer, stored in self.layers.items():
+            self.layers[layer] = torch.nn.functional.pad(stored[:, :rows], (0, 0, 0, length - self.shape[1]))
+        self.shape = rows, length
 
     def move(self, sources: np.ndarray, targets: np.ndarray) -> None:
         source, target = (torch.as_tensor(lines, device=self.line.device) for lines in (sources, targets))
@@ -60,7 +70,11 @@ class StepPass:
         return rotation
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, rule: Rule) -> Tensor:
-        keys, values = self.buffers.layers[layer][:, : self.rows, :, : self.columns]
+        stored = self.buffers.layers[layer][:, : self.rows]
+        # On a CPU, PyTorch's attention takes longer to start on each head than one token's work takes.
+        if kernels := kernels_for(query, key, value, stored):
+            return kernels.attend(query, key, value, stored, self.position, rule)
+        keys, values = stored[..., : self.columns, :]
         line = self.buffers.line[: self.rows]
         keys[line, :, self.position] = key
         values[line, :, self.position] = value
@@ -71,7 +85,9 @@ class StepPass:
 
 
 class CachedDecoder:
-    def __init__(self, fast: Any, rows: Sequence[Row], buffers: Buffers) -> None:
+    def __init__(self, fast: Any, rows: Sequence[Row], buffers: Buffers, longest: int) -> None:
+        """No row will have more than `longest` tokens."""
+        self.longest = longest
         self.fast = fast
         self.rows = rows
         self.buffers = buffers
@@ -88,6 +104,10 @@ class CachedDecoder:
         self.buffers.token[: len(tokens)] = tokens
         self.buffers.position += 1
         self.columns += 1
+        if self.columns > (length := self.buffers.shape[1]):
+            self.buffers.lengthen(
+                len(self.active), min(self.longest, length + max(COLUMNS_AHEAD, length // 4))
+            )
         return self._forward()
 
     def _forward(self) -> tuple[Tensor, Tensor]:

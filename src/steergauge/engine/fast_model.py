@@ -18,6 +18,7 @@ from transformers import AttentionInterface
 from steergauge.engine.architecture import decoder_blocks
 from steergauge.engine.attention import Rule
 from steergauge.engine.identity import stamp
+from steergauge.engine.kernels import kernels_for
 
 FUSED_NORMS = frozenset(
     f"{name}RMSNorm" for name in ("Llama", "Mistral", "Qwen2", "Qwen3", "Gemma", "Gemma2", "Gemma3")
@@ -51,7 +52,7 @@ def fast_model_stamp(model: Any) -> object:
 def _faster(model: Any, module: nn.Module, pack: bool) -> Callable[[Any], nn.Module] | None:
     if pack and type(module) is nn.Linear:
         return PackedLinear
-    return FusedNorm if model.device.type == "cuda" and type(module).__name__ in FUSED_NORMS else None
+    return FusedNorm if model.device.type != "mps" and type(module).__name__ in FUSED_NORMS else None
 
 
 def make_fast_model(model: Any) -> Any:
@@ -131,9 +132,12 @@ class FusedNorm(nn.Module):
         super().__init__()
         self.gemma = type(norm).__name__.startswith("Gemma")
         self.epsilon = norm.eps if self.gemma else norm.variance_epsilon
-        self.gain = 1.0 + norm.weight.detach().float() if self.gemma else norm.weight.detach()
+        self.weight = norm.weight.detach()
+        self.gain = 1.0 + self.weight.float() if self.gemma else self.weight
 
     def forward(self, hidden: Tensor) -> Tensor:
+        if kernels := kernels_for(hidden, self.weight):
+            return kernels.norm(hidden, self.weight, self.epsilon, self.gemma)
         if self.gemma:
             return torch.rms_norm(hidden.float(), self.gain.shape, self.gain, self.epsilon).to(hidden.dtype)
         return self.gain * torch.rms_norm(hidden, self.gain.shape, None, self.epsilon)

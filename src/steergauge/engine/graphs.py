@@ -69,7 +69,7 @@ class GraphDecoder(CachedDecoder):
     def __init__(self, fast: Any, rows: Sequence[Row], graphs: Graphs) -> None:
         self.graphs = graphs
         graphs.fits = True
-        super().__init__(fast, rows, graphs.buffers)
+        super().__init__(fast, rows, graphs.buffers, graphs.buffers.shape[1])
         for failure in graphs.failures:
             incidents.report(failure)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from steergauge.engine.architecture import computed_only_at, decoder_blocks, logits_only_at
 from steergauge.engine.attention import Rule, TreeAttention, take
-from steergauge.engine.decoding import Buffers, CachedDecoder
+from steergauge.engine.decoding import COLUMNS_AHEAD, Buffers, CachedDecoder
 from steergauge.engine.fast_model import Rotation, make_fast_model, run_fast_model
 from steergauge.engine.graphs import GraphDecoder, Graphs
 from steergauge.engine.rows import Row, lengths
@@ -62,7 +62,8 @@ class SharedBackend:
             graphs = self._graphs_for(*shape)
             decoder = GraphDecoder(self.fast, trace.rows, graphs)
         else:
-            decoder = CachedDecoder(self.fast, trace.rows, Buffers(*shape, self.device))
+            buffers = Buffers(len(sizes), min(shape[1], int(sizes.max()) + COLUMNS_AHEAD), self.device)
+            decoder = CachedDecoder(self.fast, trace.rows, buffers, shape[1])
         logits, lines = self.read(trace, np.column_stack([np.arange(len(sizes)), sizes - 1]), decoder.buffers)
         if self.graphs is not None and not self.graphs.small:
             self.release()  # the decoder holds them for as long as it lives

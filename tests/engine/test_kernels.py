@@ -1,0 +1,86 @@
+import logging
+
+import pytest
+import torch
+from tiny import tiny_model, tiny_tokenizer
+
+from steergauge import LanguageModel
+from steergauge.engine import kernels
+from steergauge.engine.agreement import Trial
+from steergauge.engine.attention import Masks, Rule, attend
+from steergauge.engine.fast_model import FusedNorm
+
+DTYPES = [torch.float32, torch.bfloat16]
+
+
+def built(*tensors):
+    return kernels.kernels_for(*tensors) or pytest.skip("needs a C compiler with OpenMP")
+
+
+def step(dtype, length=300):
+    """Rows that end at the first column, at the edges of the kernel's blocks and at the last column."""
+    torch.manual_seed(0)
+    positions = torch.tensor([0, 5, 127, 128, length - 1])
+    shapes = (5, 6, 32), (5, 2, 32), (5, 2, 32), (2, 5, 2, length, 32)
+    return *(torch.randn(shape).to(dtype) for shape in shapes), positions
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("rule", [Rule(0.5, None, None), Rule(0.2, 4, None), Rule(0.9, 130, 2.0)])
+def test_attention_equals_pytorchs_in_float64(dtype, rule):
+    query, key, value, stored, positions = step(dtype)
+    expected = stored.double()
+    expected[0, range(5), :, positions], expected[1, range(5), :, positions] = key.double(), value.double()
+    mixed = attend(query.double()[:, None], *expected, Masks(positions[:, None], 300), rule)[:, 0]
+
+    found = built(query).attend(query, key, value, stored, positions, rule)
+
+    torch.testing.assert_close(found, mixed.to(dtype))
+    assert torch.equal(stored.double(), expected)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("fault", [torch.nan, torch.inf])
+def test_an_overflow_is_not_hidden(dtype, fault):
+    query, key, value, stored, positions = step(dtype)
+    key[3, 0], query[3] = fault, 1
+    found = built(query).attend(query, key, value, stored, positions, Rule(0.5, None, None))
+    assert found.isfinite().flatten(1).all(dim=1).tolist() == [True, True, True, False, True]
+
+
+def test_a_position_past_the_buffers_is_refused():
+    query, key, value, stored, positions = step(torch.float32)
+    with pytest.raises(ValueError, match="no room"):
+        built(query).attend(query, key, value, stored, positions + 1, Rule(0.5, None, None))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("family", ["llama", "gemma2"])
+def test_the_norm_equals_the_models_own(family, dtype):
+    torch.manual_seed(0)
+    norm = type(tiny_model(family).get_decoder().norm)(32).to(dtype)
+    hidden = (torch.randn(3, 70, 32) * torch.logspace(-4, 3, 70)[:, None]).to(dtype).transpose(0, 1)
+    built(hidden)
+    with torch.no_grad():
+        norm.weight.normal_()
+        torch.testing.assert_close(FusedNorm(norm)(hidden), norm(hidden))
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma2", "qwen3"])
+def test_decoding_past_the_first_buffers_equals_the_uncached_loop(family):
+    lm = LanguageModel(tiny_model(family, head_dim=16), tiny_tokenizer())
+    built(torch.zeros(16))
+    assert Trial(lm, steps=45).difference(lm) < 1e-4
+
+
+@pytest.mark.parametrize("compiler", ["false", "no-such-compiler"])
+def test_without_a_compiler_pytorch_gives_the_same_tokens(compiler, monkeypatch, caplog):
+    lm = LanguageModel(tiny_model(head_dim=16), tiny_tokenizer())
+    expected = lm.generate(["Hello there", "Why?"], max_new_tokens=40, temperature=0)
+    monkeypatch.setenv("CC", compiler)
+    for name in ("_built", "_say_slower"):
+        monkeypatch.setattr(kernels, name, kernels.cache(getattr(kernels, name).__wrapped__))
+    with caplog.at_level(logging.INFO, logger="steergauge"):
+        assert lm.generate(["Hello there", "Why?"], max_new_tokens=40, temperature=0) == expected
+    assert kernels.kernels_for(torch.zeros(16)) is None
+    assert caplog.text.count("no working C compiler") == 1
