@@ -1,0 +1,26 @@
+# MAxBench's ten methods and the main baselines on SmolLM2-1.7B, at a size that 2 CPU cores finish in about an hour.
+kind: recovery
+model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+dtype: bfloat16
+concepts: [animals, days]
+methods:
+  [pca, diffmean-r1, offset-only, prompting, unsteered, linear-probe, factor-analysis, diffmean-pairs,
+   schatten-probe, spline, sae, mfa, reft-r1, pca-linear, isotropic]
+layer: 18
+ranks: 16
+alphas: auto
+splits: 3
+tuning: pooled
+validation: {prompts: 32, samples: 1}
+test: {prompts: 20, samples: 1}
+max_new_tokens: 24
+temperature: 0.7
+per_concept:
+  animals: {split_kinds: entity}
+  days: {split_kinds: value, ranks: 4} # five fitting days span four directions
+only_on:
+  pca-linear: [animals]
+  isotropic: [animals]
+sae: {train: {tokens: 20000, expansion: 1}} # both are far smaller than the paper's
+mfa: {tokens: 20000, components: 64}
+check_contexts: 48
