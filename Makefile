@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: setup demo demo-matched demo-pairs test test-lowest lint bench sweep
+.PHONY: setup demo demo-matched demo-pairs test test-lowest lint docs bench sweep
 
 setup: .venv/.dev
 
@@ -40,6 +40,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Then open site/index.html. A broken link or anchor fails it.
+docs: setup
+	$(BIN)/mkdocs build --strict
 
 sweep: setup
 	nice $(BIN)/python tests/sweep.py runs/sweep.json
