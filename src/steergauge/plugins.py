@@ -47,7 +47,7 @@ class Function:
             raise UserError(
                 f"'{reference}' does not name a function. Write it as file.py:function or module:function."
             )
-        home, sources = _locate(place)
+        home, sources = locate(place)
         files = [*sources, *(path.expanduser() for path in reads)]
         for path in files:
             if not path.exists():
@@ -83,7 +83,7 @@ class Function:
             raise UserError(f"{self} raised {error!r}{where}. Correct it, and run again.") from error
 
 
-def _locate(place: str) -> tuple[Path | str, list[Path]]:
+def locate(place: str) -> tuple[Path | str, list[Path]]:
     """A function's home, and the source files that decide what it does."""
     if place.endswith(".py") or Path(f"{place}.py").is_file():
         path = Path(f"{place.removesuffix('.py')}.py").expanduser().absolute()
@@ -104,7 +104,7 @@ _imported: dict[str, str] = {}
 @functools.cache
 def _module(home: Path | str, digest: str) -> ModuleType:
     if isinstance(home, str):
-        source = fingerprint(_locate(home)[1])
+        source = fingerprint(locate(home)[1])
         module = import_module(home)
         # Python would go on running the old code, and its results would be stored under the new key.
         if _imported.setdefault(home.partition(".")[0], source) != source:

@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from scipy.stats import binomtest
-
 from steergauge.data.chats import Prompt, question_of, turns_of
 
 if TYPE_CHECKING:
@@ -72,6 +70,8 @@ def cues(pair: "ReplyPair") -> tuple[Cues, Cues]:
 
 def giveaways(pairs: Sequence["ReplyPair"]) -> list[str]:
     """A warning for each kind of cue that predicts which reply is the positive one."""
+    from scipy.stats import binomtest  # slow to import
+
     both, warnings = [cues(pair) for pair in pairs], []
     for index, kind in enumerate(Cues._fields):
         differing = [(a[index], b[index]) for a, b in both if a[index] != b[index]]

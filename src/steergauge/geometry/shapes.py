@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 
 @runtime_checkable
@@ -181,6 +180,8 @@ class Spline:
 
     def at(self, positions: np.ndarray) -> np.ndarray:
         """The (positions, width) points of the curve at these values of its parameter."""
+        from scipy.interpolate import CubicSpline  # slow to import
+
         curve = CubicSpline(self.positions, self.knots, bc_type="periodic" if self.closed else "natural")
         return self.offset + curve(positions).astype(np.float32) @ self.basis
 

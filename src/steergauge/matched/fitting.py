@@ -6,7 +6,6 @@ from itertools import takewhile
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from steergauge.engine.prompts import Prompter
@@ -56,6 +55,8 @@ class FitProbe(Unit[Arrays]):
     labels: np.ndarray
 
     def run(self) -> Arrays:
+        from sklearn.linear_model import LogisticRegression  # slow to import
+
         mean = self.activations.mean(0, dtype=np.float64)
         centred = self.activations - mean
         # One scale for all coordinates: the penalty is then the same for any model, and favours no axis.

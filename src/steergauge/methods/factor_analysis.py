@@ -1,10 +1,11 @@
 """Factor analysis."""
 
-from sklearn.decomposition import FactorAnalysis
-
 from steergauge.geometry import AffineSubspace
 from steergauge.methods.context import FitContext, NotApplicable
+from steergauge.methods.deferred import deferred
 from steergauge.methods.subspace import leading_directions
+
+FactorAnalysis = deferred("sklearn.decomposition", "FactorAnalysis")
 
 TOLERANCE = 0.01
 """The gain in log-likelihood, in nats an example, below which fitting stops."""

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import NamedTuple
 
 import torch
-from sklearn.cluster import MiniBatchKMeans
 from torch import Tensor
 
 logger = logging.getLogger(__name__)
@@ -100,6 +99,8 @@ def _from_clusters(
     hidden: Tensor, components: int, rank: int, seed: int, generator: torch.Generator
 ) -> Mixture:
     """Each cluster's centre and principal components. Random loadings would need far more text."""
+    from sklearn.cluster import MiniBatchKMeans  # slow to import
+
     logger.info("Starting from k-means, with %d clusters of %d tokens.", components, len(hidden))
     init, tries = ("k-means++", 3) if components <= _SPREAD_OUT_UP_TO else ("random", 1)
     clusters = MiniBatchKMeans(components, init=init, n_init=tries, random_state=seed).fit(hidden.numpy())

@@ -2,12 +2,13 @@
 
 import numpy as np
 import torch
-from scipy.stats import entropy
-from sklearn.linear_model import LogisticRegression
 
 from steergauge.geometry import AffineSubspace
 from steergauge.methods.context import Activations, FitContext, NotApplicable
+from steergauge.methods.deferred import deferred
 from steergauge.methods.subspace import leading_directions
+
+LogisticRegression = deferred("sklearn.linear_model", "LogisticRegression")
 
 ITERATIONS = 300
 PENALTY = 0.1
@@ -32,6 +33,8 @@ def schatten_probe(context: FitContext) -> AffineSubspace:
 
 def effective_rank(matrix: np.ndarray) -> int:
     """exp of the entropy of σᵢ/Σσ, rounded."""
+    from scipy.stats import entropy  # slow to import
+
     return round(float(np.exp(entropy(np.linalg.svd(matrix, compute_uv=False)))))
 
 
