@@ -24,7 +24,7 @@ from transformers import CONFIG_MAPPING, AutoModelForImageTextToText, PreTrained
 from transformers.models.auto import modeling_auto
 
 from steergauge import LanguageModel, UserError, attach
-from steergauge.engine import incidents, runtime
+from steergauge.engine import incidents
 from steergauge.engine.agreement import Trial, mixed_edits
 from steergauge.engine.checkpoint import model_class
 from steergauge.engine.memory import weight_bytes
@@ -182,8 +182,7 @@ def examine(kind):
         if fault or met:
             return "WRONG", f"With imitated CUDA graphs: {fault or met[0]}"
         return path, ""
-    with patch.object(runtime, "why_no_fast_model", return_value=None):
-        return path, "" if trial.fault(lm) else "The fast path agrees too, in this configuration."
+    return path, f"Because {lm.plain_reason}."
 
 
 def brief(error):

@@ -5,20 +5,26 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from steergauge.engine import incidents
+from steergauge.engine.admission import needs_examination, unwrapped
 from steergauge.engine.architecture import evaluating, input_device, with_hidden
 from steergauge.engine.edits import Add, Edit, ProjectOut, Rotate
-from steergauge.engine.model import LanguageModel
 from steergauge.engine.reading import require_finite
 from steergauge.engine.rows import Row
+from steergauge.engine.structure import Unsound, check_structure
 from steergauge.engine.trace import Backend, Trace
 from steergauge.errors import UserError
+
+if TYPE_CHECKING:
+    from steergauge.engine.runtime import Runtime
+
+Model = TypeVar("Model", bound="Runtime")
 
 _TEXT = (
     "The old lighthouse keeper climbed the stairs every evening, lit the lamp, and wrote down the names of "
@@ -28,14 +34,14 @@ _ROWS_ON_CUDA = 40
 """Enough for a batch to shrink, and so to be recorded at two sizes."""
 
 
-def tolerance(lm: LanguageModel) -> float:
+def tolerance(lm: "Runtime") -> float:
     """How far logits may differ by rounding alone, as a share of their spread."""
     exact = lm.model.dtype == torch.float32 and not getattr(lm.model, "is_quantized", False)
     return 0.005 if exact and torch.get_float32_matmul_precision() == "highest" else 0.15
 
 
 @torch.no_grad()
-def uncached_logits(lm: LanguageModel, row: Row) -> Tensor:
+def uncached_logits(lm: "Runtime", row: Row) -> Tensor:
     """(tokens, vocabulary), from code that shares nothing with either path."""
     start = row.prompt_length
     spans = {"all": slice(1, None), "prompt": slice(1, start), "generated": slice(start, None)}
@@ -56,7 +62,7 @@ def uncached_logits(lm: LanguageModel, row: Row) -> Tensor:
         return require_finite(lm.model(input_ids=tokens, use_cache=False).logits[0].float().cpu())
 
 
-def mixed_edits(lm: LanguageModel) -> list[tuple[Edit, ...]]:
+def mixed_edits(lm: "Runtime") -> list[tuple[Edit, ...]]:
     """Five rows' worth. Each is sized by the activation that it meets, and so suits any model."""
     first, middle, last = 0, lm.layers // 2, lm.layers - 1
     vectors = torch.randn(4, lm.width, generator=torch.Generator().manual_seed(0))
@@ -73,7 +79,7 @@ def mixed_edits(lm: LanguageModel) -> list[tuple[Edit, ...]]:
 class Trial:
     """Ragged rows under mixed edits, fed fixed tokens so that one near tie cannot part two paths."""
 
-    def __init__(self, lm: LanguageModel, steps: int = 5, longest: int = 14) -> None:
+    def __init__(self, lm: "Runtime", steps: int = 5, longest: int = 14) -> None:
         self.lm, self.steps = lm, steps
         text = lm.encode(_TEXT * math.ceil((longest + steps + 8) / 32), chat=False)
         other = [text[0], *text[8:]]
@@ -84,7 +90,7 @@ class Trial:
     def expected(self) -> list[Tensor]:
         return [uncached_logits(self.lm, row)[row.prompt_length - 1 :].clone() for row in self.rows]
 
-    def difference(self, lm: LanguageModel) -> float:
+    def difference(self, lm: "Runtime") -> float:
         """The worst row's typical distance from the expected logits, as a share of their spread."""
         backend, every = lm.backend(), list(range(len(self.rows)))
         # The second batch has tables alone and the third has others, which a recorded graph must take up.
@@ -97,7 +103,7 @@ class Trial:
         backend.release()
         return max(_distance(logits, self.expected[row][: len(logits)]) for row, logits in found)
 
-    def fault(self, lm: LanguageModel) -> str | None:
+    def fault(self, lm: "Runtime") -> str | None:
         """What is wrong with the path that `lm` takes, if anything."""
         _ = self.expected  # if the model itself fails, no path is to blame
         try:
@@ -145,8 +151,22 @@ class Trial:
         return [(row, torch.stack(lines)) for row, lines in zip(batch, seen, strict=True)]
 
 
-def vetted(lm: LanguageModel) -> LanguageModel:
+def examine(lm: "Runtime") -> str | None:
+    """Why `lm` must leave the fast path that it is on, by how it is built and then by what it gives."""
+    try:
+        check_structure(unwrapped(lm.model), tolerance(lm))
+        fault = Trial(lm).fault(lm)
+    except Unsound as reason:
+        return str(reason)
+    except Exception as error:  # an unknown architecture can fail in any way
+        return f"its examination for the fast path {failure(error)}"
+    return fault and f"the fast path {fault}"
+
+
+def vetted(lm: Model) -> Model:
     """`lm`, or a copy of it on the first slower path that agrees with the uncached loop."""
+    if lm.path == "fast" and needs_examination(lm.model.config):  # so it has passed the trial
+        return lm
     trial = Trial(lm)
     while fault := trial.fault(lm):
         if lm.path == "uncached":

@@ -9,9 +9,18 @@ from typing import Any
 
 from steergauge.data.thinking import OPENERS
 from steergauge.engine.architecture import rope_settings, text_config
-from steergauge.engine.support import ALSO_FAST, UNCACHED, UNPADDED
+from steergauge.engine.support import UNCACHED, UNPADDED
 from steergauge.engine.templates import ChatTemplate
 from steergauge.errors import UserError
+
+_KEYED_BY_PATH = frozenset(
+    {
+        "arcee", "cohere", "cohere2", "ernie4_5", "exaone4", "glm", "glm4", "gpt_neox", "granite", "helium",
+        "hunyuan_v1_dense", "ministral", "mistral3", "olmo", "olmo2", "olmo3", "phi", "phi3", "seed_oss",
+        "smollm3", "starcoder2",
+    }
+)  # fmt: skip
+"""Their stored units have this correction in their keys. The list admits nothing to the fast path."""
 
 
 def corrections(config: Any, tokenizer: Any, named_stops: Collection[int]) -> tuple[str, ...]:
@@ -19,7 +28,7 @@ def corrections(config: Any, tokenizer: Any, named_stops: Collection[int]) -> tu
     applies = {
         "thinking marks": bool((OPENERS - {"<think>"}) & tokenizer.get_added_vocab().keys()),
         "longrope": any(rope.get("rope_type") == "longrope" for rope in rope_settings(text)),
-        "path": bool({config.model_type, text.model_type} & (ALSO_FAST | UNCACHED | UNPADDED)),
+        "path": bool({config.model_type, text.model_type} & (_KEYED_BY_PATH | UNCACHED | UNPADDED)),
     }
     if tokenizer.chat_template:
         template = ChatTemplate(tokenizer)

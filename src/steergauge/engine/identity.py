@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -38,7 +39,7 @@ def stamp(model: Any, copied: Iterable[Tensor]) -> object:
     for tensor in [torch.cat(tensors).cpu()] if tensors and tensors[0].is_cuda else tensors:
         digest.update(tensor.numpy().data)
     places = [tensor.data_ptr() for tensor in chain(model.parameters(), model.buffers())]
-    modules = [(id(module), _settings(module)) for module in model.modules()]
+    modules = [(id(module), _settings(module), _adapter_switches(module)) for module in model.modules()]
     return digest.digest(), places, modules, _settings(model.config.get_text_config())
 
 
@@ -62,6 +63,12 @@ def switches(model: Any) -> dict[str, object]:
             if changed or (type(module) is not type(new) and not getattr(model, "is_quantized", False)):
                 found[name] = type(module).__name__, changed
     return found
+
+
+def _adapter_switches(module: nn.Module) -> object:
+    """peft keeps them private. The first is a list, which may be changed in place."""
+    own = vars(module)
+    return str(own.get("_active_adapter")), own.get("_disable_adapters")
 
 
 def _settings(holder: object) -> dict[str, object]:
@@ -90,6 +97,16 @@ def _described(value: Any, depth: int = 5) -> object:
 
 
 def _source(code: Any) -> str:
+    # Finding a class means parsing its whole file, and an adapter has one class in hundreds of places.
+    return _class_source(code) if inspect.isclass(code) else _read_source(code)
+
+
+@lru_cache(maxsize=64)
+def _class_source(kind: type) -> str:
+    return _read_source(kind)
+
+
+def _read_source(code: Any) -> str:
     with suppress(OSError, TypeError):  # typed at a prompt, or built in
         return inspect.getsource(code)
     return getattr(code, "__qualname__", "")

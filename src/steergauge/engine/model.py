@@ -44,9 +44,6 @@ class LanguageModel(Runtime):
     Rows share their work for as long as they have the same tokens and the same edit objects.
     """
 
-    def encode(self, prompt: AnyPrompt, chat: bool = True) -> list[int]:
-        return list(self._prompter(chat).prompt(prompt))
-
     def generate(
         self,
         prompts: Sequence[AnyPrompt],

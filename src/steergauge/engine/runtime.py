@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from steergauge.engine import incidents
-from steergauge.engine.admission import why_no_fast_model
+from steergauge.engine.admission import needs_examination, unwrapped, why_no_fast_model
+from steergauge.engine.agreement import examine
 from steergauge.engine.architecture import decoder_blocks, input_device, text_config
 from steergauge.engine.batching import Batcher
 from steergauge.engine.checkpoint import (
@@ -18,10 +19,12 @@ from steergauge.engine.checkpoint import (
 )
 from steergauge.engine.fast_model import fast_model_stamp
 from steergauge.engine.hardware import choose_device, choose_dtype, require_device, spare_memory
+from steergauge.engine.identity import stamp
 from steergauge.engine.memory import row_bytes
 from steergauge.engine.plain import PlainBackend
-from steergauge.engine.prompts import Prompter
+from steergauge.engine.prompts import AnyPrompt, Prompter
 from steergauge.engine.shared import SharedBackend
+from steergauge.engine.structure import has_experts
 from steergauge.engine.support import UNCACHED, check_supported
 from steergauge.engine.templates import ChatTemplate
 from steergauge.engine.trace import Backend
@@ -53,6 +56,7 @@ class Runtime:
         self.width: int = self.config.hidden_size
         self._row_bytes = cache(partial(row_bytes, self.config, model.dtype.itemsize))
         self._faults: dict[str, str] = {}
+        self._examined: tuple[object, str | None] | None = None
         self._shared: tuple[object, SharedBackend] | None = None
 
     @classmethod
@@ -84,7 +88,22 @@ class Runtime:
         """Why this model takes the plain path, or None if it takes the fast one."""
         if "fast" in self._faults:
             return f"the fast path {self._faults['fast']}"
-        return why_no_fast_model(self.model) if self.shortcuts else "shortcuts are turned off"
+        if not self.shortcuts:
+            return "shortcuts are turned off"
+        return why_no_fast_model(self.model) or self._examination()
+
+    def _examination(self) -> str | None:
+        """Its verdict, which stands until the model's layers or settings change."""
+        if not needs_examination(self.model.config):
+            return None
+        state = stamp(unwrapped(self.model), ()), self.cuda_graphs
+        if self._examined is None or self._examined[0] != state:
+            self._shared = None
+            candidate = copy.copy(self)  # so that an interrupted examination admits nothing
+            candidate._examined = state, None
+            reason = examine(candidate)
+            self._examined, self._shared = (state, reason), None if reason else candidate._shared
+        return self._examined[1]
 
     @property
     def path(self) -> Literal["fast", "plain", "uncached"]:
@@ -95,7 +114,7 @@ class Runtime:
     @property
     def records_graphs(self) -> bool:
         backend = self.backend()
-        return isinstance(backend, SharedBackend) and backend.records_graphs and self.cuda_graphs
+        return isinstance(backend, SharedBackend) and backend.records_graphs and backend.cuda_graphs
 
     def slowed(self, fault: str) -> Self:
         """The same model on the next slower path, because the present one has a `fault`."""
@@ -113,6 +132,9 @@ class Runtime:
             tokens.append(ChatTemplate(self.tokenizer).end_of_turn())
         return {token for token in tokens if token is not None}
 
+    def encode(self, prompt: AnyPrompt, chat: bool = True) -> list[int]:
+        return list(self._prompter(chat).prompt(prompt))
+
     def _prompter(self, chat: bool, system: str | None = None) -> Prompter:
         return Prompter(self.tokenizer, self.config, chat, self.thinking, system)
 
@@ -125,8 +147,10 @@ class Runtime:
             for faulty, fault in self._faults.items():
                 incidents.report(f"The {faulty} path {fault}, so {self.name} takes the {path} path.")
             return PlainBackend(self.model, cached=path == "plain")
-        stamp = fast_model_stamp(self.model), self.cuda_graphs
-        if self._shared is None or self._shared[0] != stamp:
+        model = unwrapped(self.model)
+        state = fast_model_stamp(model), self.cuda_graphs
+        if self._shared is None or self._shared[0] != state:
             self._shared = None  # first, so that two copies of the weights need not fit
-            self._shared = stamp, SharedBackend(self.model, self.cuda_graphs)
+            # Routing to experts may wait for the host, which a CUDA graph cannot record.
+            self._shared = state, SharedBackend(model, self.cuda_graphs and not has_experts(model))
         return self._shared[1]

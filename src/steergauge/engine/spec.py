@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Literal
 
 import torch
 
-from steergauge.engine.agreement import vetted
 from steergauge.engine.admission import why_not_fast
+from steergauge.engine.agreement import vetted
 from steergauge.engine.architecture import check_layer, text_config
 from steergauge.engine.checkpoint import (
     DeviceMap,

@@ -31,13 +31,6 @@ UNCACHED = _kinds("git moshi openai-gpt recurrent_gemma rwkv xlstm")
 UNPADDED = _kinds("camembert data2vec-text roberta roberta-prelayernorm xlm-roberta xlm-roberta-xl xmod")
 """These do not count positions from 0, so they are given none, and no padding on the left."""
 
-ALSO_FAST = _kinds(
-    "arcee cohere cohere2 ernie4_5 exaone4 glm glm4 gpt_neox granite helium hunyuan_v1_dense ministral "
-    "mistral3 olmo olmo2 olmo3 phi phi3 seed_oss smollm3 starcoder2"
-)
-"""Dense models on which the fast path passes the sweep. A check on real weights could not admit one, since
-its prompts are shorter than the windows and chunks that the fast path might overlook."""
-
 
 def check_supported(config: Any) -> None:
     kind = config.model_type
