@@ -1,12 +1,13 @@
 """Decoding against llama.cpp's `llama-batched-bench`, which applies no edit and samples no token."""
 
 import json
+import math
 import shlex
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,6 +29,9 @@ CHOICES = (
     # With one prompt in every row it reads that once, and a unified cache holds it once.
     ("-pps",),
 )
+
+_ATTEMPTS = 4
+"""The program prints from another thread, and on a busy machine may end before that has."""
 
 _MISSING = (
     "Build that target from llama.cpp's source with `cmake -DGGML_NATIVE=ON -DCMAKE_BUILD_TYPE=Release`, and "
@@ -73,7 +77,9 @@ def against_llama_cpp(
         run_theirs = partial(time_llama_cpp, list(map(str, command)))
         if flags is None:
             tried = search_flags(run_theirs)
-            yield from (f"  tried {each:48} {rows * tokens / tried[each]:8.1f} tokens/s" for each in tried)
+            for each, spent in tried.items():
+                speed = f"{rows * tokens / spent:8.1f} tokens/s" if spent < math.inf else "  failed"
+                yield f"  tried {each:48} {speed}"
             flags = min(tried, key=tried.__getitem__)
         Sweep(sweep.prompts[:5], sweep.edits[:5]).generate(lm, 2)
         theirs, prefills, wholes = [], [], []
@@ -96,31 +102,37 @@ def against_llama_cpp(
 
 
 def search_flags(run: Callable[[str], Times]) -> dict[str, float]:
-    """The decoding time under each set of flags tried, taking the best of each choice in turn."""
+    """The decoding time under each set of flags tried, infinite if it failed. Choices are made in turn."""
     tried: dict[str, float] = {}
     failures = []
 
-    @cache
     def decoding(flags: str) -> float:
-        try:
-            tried[flags] = run(flags).decoding
-        except LlamaFailed as failure:  # not every build has every combination
-            failures.append(failure)
-        return tried.get(flags, float("inf"))
+        if flags not in tried:
+            try:
+                tried[flags] = run(flags).decoding
+            except LlamaFailed as failure:  # not every build has every combination
+                tried[flags] = math.inf
+                failures.append(failure)
+        return tried[flags]
 
     best = [options[0] for options in CHOICES]
     for index, options in enumerate(CHOICES):
         rivals = ([*best[:index], option, *best[index + 1 :]] for option in options)
         best = min(rivals, key=lambda flags: decoding(" ".join(flags)))
-    if not tried:
+    if len(failures) == len(tried):
         raise failures[0]
     return tried
 
 
 def time_llama_cpp(command: Sequence[str], flags: str) -> Times:
     """As the program reports them, so loading the model is left out."""
-    done = subprocess.run([*command, *shlex.split(flags)], capture_output=True, text=True, errors="replace")
-    results = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    for _ in range(_ATTEMPTS):
+        done = subprocess.run(
+            [*command, *shlex.split(flags)], capture_output=True, text=True, errors="replace"
+        )
+        results = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+        if results or done.returncode:
+            break
     if done.returncode or len(results) != 1:
         last = "\n".join(done.stderr.splitlines()[-5:])
         raise LlamaFailed(f"{PROGRAM} gave {len(results)} results with `{flags}`, not one. It said:\n{last}")

@@ -13,7 +13,7 @@ from tiny import tiny_model
 from transformers import AutoModelForCausalLM
 
 from benchmarks.gguf_file import write_gguf
-from benchmarks.llama_cpp import LlamaFailed, Times, against_llama_cpp, search_flags
+from benchmarks.llama_cpp import LlamaFailed, Times, against_llama_cpp, search_flags, time_llama_cpp
 from benchmarks.plain_study import Script, Task, refine
 from steergauge import Interpolate
 from steergauge.data.concepts import load_concept
@@ -26,6 +26,8 @@ with open({log!r}, "a") as log:
     print(json.dumps(sys.argv[1:]), file=log)
 if "-broken" in sys.argv:
     sys.exit("invalid argument: -broken")
+if "-shy" in sys.argv and len(open({log!r}).readlines()) == 1:
+    sys.exit()
 print(json.dumps(dict(t_pp=1.0, t_tg=2.0 if "-kvu" in sys.argv else 4.0)), end="\\n\\n")
 """
 
@@ -65,6 +67,10 @@ def test_llama_cpp_runs_our_sizes_at_its_fastest_flags(tiny_lm, tmp_path, progra
 def test_a_failure_of_llama_cpp_is_reported_in_its_own_words(tiny_lm, program):
     with pytest.raises(LlamaFailed, match="invalid argument: -broken"):
         list(against_llama_cpp(tiny_lm, program, 5, 2, 1, "-broken"))
+
+
+def test_llama_cpp_is_run_again_if_it_ends_before_it_has_printed(program):
+    assert time_llama_cpp([program], "-shy") == Times(1.0, 4.0)
 
 
 def test_the_search_passes_over_flags_that_a_build_lacks():
