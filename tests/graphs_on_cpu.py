@@ -6,7 +6,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from steergauge.engine import graphs
+from steergauge.engine import graphs, kernels
 from steergauge.engine.shared import SharedBackend
 
 aten = torch.ops.aten
@@ -46,3 +46,4 @@ def imitate_graphs(monkeypatch):
     cuda.get_device_properties.return_value.total_memory = 2**40
     monkeypatch.setattr(graphs, "torch", MagicMock(cuda=cuda))
     monkeypatch.setattr(SharedBackend, "records_graphs", True)
+    monkeypatch.setattr(kernels, "_built", lambda *_: None)  # a GPU has none, and a replay would miss them

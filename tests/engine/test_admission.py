@@ -15,9 +15,9 @@ from steergauge.store.keys import fingerprint
 EXPERTS = dict(num_local_experts=4, num_experts_per_tok=2)
 SMALL_EXPERTS = dict(num_experts=4, num_experts_per_tok=2, moe_intermediate_size=16)
 ADMITTED = {
-    "mixtral": EXPERTS | dict(sliding_window=6),
+    "mixtral": EXPERTS | dict(sliding_window=6, head_dim=16),
     "qwen2_moe": SMALL_EXPERTS | dict(shared_expert_intermediate_size=16),
-    "qwen3_moe": SMALL_EXPERTS,
+    "qwen3_moe": SMALL_EXPERTS | dict(head_dim=16),
     "olmoe": dict(num_experts=4, num_experts_per_tok=2),
     "granitemoe": EXPERTS,
     "phimoe": EXPERTS | dict(sliding_window=512, max_position_embeddings=512),  # as published: never reached
