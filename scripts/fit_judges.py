@@ -2,7 +2,7 @@
 
     python scripts/fit_judges.py DATA
 
-DATA is a folder with the files that docs/judges.md names. This rewrites coefficients.json and the two
+DATA is a folder with the files that docs/data.md names. This rewrites coefficients.json and the two
 judges' part of measured.json. What the models say of each text is cached, so only a first run is slow.
 """
 

@@ -1,5 +1,5 @@
 # The matched paper's largest model, Gemma-2-27B-it in 4 bits (its Table 8).
-# The paper does not give the values marked as guesses. See docs/matched.md.
+# The paper does not give the values marked as guesses. See docs/scale.md.
 kind: matched
 model: google/gemma-2-27b-it
 dtype: bfloat16 # guess

@@ -1,5 +1,5 @@
 # The matched paper's small model, Gemma-2-2B-it (its Tables 9 and 11).
-# The paper does not give the values marked as guesses. See docs/matched.md.
+# The paper does not give the values marked as guesses. See docs/scale.md.
 kind: matched
 model: google/gemma-2-2b-it
 dtype: bfloat16 # guess

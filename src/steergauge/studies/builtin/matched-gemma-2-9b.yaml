@@ -1,5 +1,5 @@
 # The matched paper's main study, on Gemma-2-9B-it (its Tables 2 to 5, 10 and 11).
-# The paper does not give the values marked as guesses. See docs/matched.md.
+# The paper does not give the values marked as guesses. See docs/scale.md.
 kind: matched
 model: google/gemma-2-9b-it
 dtype: bfloat16 # guess

@@ -1,5 +1,5 @@
 # The matched paper's layer scan: the top 800 features at five layers of Gemma-2-9B-it (its Table 6).
-# The paper does not give the values marked as guesses. See docs/matched.md.
+# The paper does not give the values marked as guesses. See docs/scale.md.
 kind: matched
 model: google/gemma-2-9b-it
 dtype: bfloat16 # guess

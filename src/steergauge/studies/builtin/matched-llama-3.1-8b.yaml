@@ -1,5 +1,5 @@
 # The matched paper's second architecture, Llama-3.1-8B-Instruct (its Tables 7 and 11).
-# The paper does not give the values marked as guesses. See docs/matched.md.
+# The paper does not give the values marked as guesses. See docs/scale.md.
 kind: matched
 model: meta-llama/Llama-3.1-8B-Instruct
 dtype: bfloat16 # guess
@@ -7,7 +7,7 @@ layer: 15
 sae:
   release: llama_scope_lxr_8x # guess: the paper does not give the width
   id: l15r_8x
-  recipe: paper # guess: its threshold, read literally. docs/sae.md compares `saelens`
+  recipe: paper # guess: its threshold, read literally. The other recipe is `saelens`
 seeds: [7, 13, 23, 31, 37, 41]
 behaviour:
   name: refusing an unsafe request
