@@ -112,6 +112,15 @@ def worth_packing(model: Any) -> bool:
     return native and 5 * model.get_memory_footprint() < psutil.virtual_memory().total
 
 
+def with_packed_weights(model: Any) -> Any:
+    """`model` itself, altered, for one that nobody else holds."""
+    for parent in list(model.modules()) if worth_packing(model) else []:
+        for name, child in parent.named_children():
+            if type(child) is nn.Linear:
+                setattr(parent, name, PackedLinear(child))
+    return model
+
+
 class PackedLinear(nn.Module):
     """A linear layer whose weight is laid out for oneDNN once, and not at every call."""
 

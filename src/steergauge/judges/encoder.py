@@ -47,9 +47,12 @@ class SentenceEncoder:
 def _load(name: str, revision: str | None) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
+    from steergauge.engine.fast_model import with_packed_weights
+
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-        return tokenizer, AutoModel.from_pretrained(name, revision=revision, dtype="float32").eval()
+        model = AutoModel.from_pretrained(name, revision=revision, dtype="float32")
+        return tokenizer, with_packed_weights(model.eval())
     except OSError as error:
         raise UserError(
             f"Cannot load the sentence encoder '{name}'. Check the name, and connect to the model hub "

@@ -1,7 +1,7 @@
 """Find a concept's instances in text by its lexicon. No model is involved."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -93,7 +93,7 @@ class Recogniser:
         """The instances named, once each."""
         return entities_of(self.mentions(text))
 
-    def _matches(self, text: str, words: list[Word]) -> Iterator[_Match]:
+    def _matches(self, text: str, words: Sequence[Word]) -> Iterator[_Match]:
         reached = 0
         for index, word in enumerate(words):
             if word.start >= reached and (
@@ -102,7 +102,7 @@ class Recogniser:
                 form, reached = found
                 yield _Match(form, index, Mention(form.term, word.start, reached))
 
-    def _at(self, text: str, words: list[Word], index: int) -> Iterator[tuple[_Form, int]]:
+    def _at(self, text: str, words: Sequence[Word], index: int) -> Iterator[tuple[_Form, int]]:
         """Each name that begins with this word, and where it ends."""
         start, phrase = words[index].start, _phrase_at(words, index, self._longest)
         for length, last in enumerate(phrase, 1):
@@ -114,10 +114,10 @@ class Recogniser:
             if text[start:end].lower() == spelling.lower() and not text[end : end + 1].isalpha():
                 yield _Form(term, False, None), end
 
-    def _vetoed(self, match: _Match, words: list[Word]) -> bool:
+    def _vetoed(self, match: _Match, words: Sequence[Word]) -> bool:
         return any((match.form.term.name, words[at].key) in self._vetoes for at in _around(match, words))
 
-    def _has_evidence(self, match: _Match, text: str, words: list[Word], plain: set[int]) -> bool:
+    def _has_evidence(self, match: _Match, text: str, words: Sequence[Word], plain: set[int]) -> bool:
         evidence = match.form.term.evidence
         if evidence == "none":
             return True
@@ -159,7 +159,7 @@ def _plurals(keys: tuple[str, ...]) -> list[tuple[str, ...]]:
     return [(*rest, ending) for ending in endings]
 
 
-def _phrase_at(words: list[Word], index: int, longest: int) -> list[Word]:
+def _phrase_at(words: Sequence[Word], index: int, longest: int) -> list[Word]:
     """The words from `index` that could be one name. A full stop ends it, except in "U.S." or "St. Lucia"."""
     phrase = [words[index]]
     for word in words[index + 1 : index + longest]:
@@ -170,11 +170,11 @@ def _phrase_at(words: list[Word], index: int, longest: int) -> list[Word]:
     return phrase
 
 
-def _around(match: _Match, words: list[Word]) -> range:
+def _around(match: _Match, words: Sequence[Word]) -> range:
     return range(max(0, match.first - _CUE_REACH), min(len(words), match.first + _CUE_REACH + 1))
 
 
-def _is_verb(match: _Match, words: list[Word]) -> bool:
+def _is_verb(match: _Match, words: Sequence[Word]) -> bool:
     return match.form.term.evidence != "none" and used_as_verb(words, match.first)
 
 
@@ -193,7 +193,7 @@ def _listed_beside_plain(text: str, matches: list[_Match]) -> set[int]:
     return listed
 
 
-def _used_as_date(text: str, words: list[Word], index: int) -> bool:
+def _used_as_date(text: str, words: Sequence[Word], index: int) -> bool:
     word = words[index]
     if _BEFORE_AMOUNT.search(text[max(0, word.start - 8) : word.start]) or _AFTER_AMOUNT.match(
         text, word.end

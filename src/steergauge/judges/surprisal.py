@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 MAX_TOKENS = 200
-_BATCH_SIZE = 64
+_BATCH_SIZE = 32
 """Fixed, since rounding follows a batch's shape, and a stored rating must not depend on free memory."""
 _NEUTRAL_PROMPT = "Write a few sentences."
 """Stands in for the real prompt, so that a response that is readable but off the point loses nothing here."""

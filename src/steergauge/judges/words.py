@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -35,7 +37,8 @@ class Word(NamedTuple):
     """What stands between this word and the one before."""
 
 
-def split_words(text: str) -> list[Word]:
+@lru_cache(maxsize=1024)  # several rules read each text
+def split_words(text: str) -> Sequence[Word]:
     """Runs of letters and digits. Apostrophes and hyphens divide them, so "lion's" holds "lion"."""
     words: list[Word] = []
     for match in re.finditer(r"[^\W_]+", text):
@@ -45,22 +48,22 @@ def split_words(text: str) -> list[Word]:
         words.append(
             Word(key, match.start(), match.end(), text[words[-1].end if words else 0 : match.start()])
         )
-    return words
+    return tuple(words)
 
 
-def word_before(words: list[Word], index: int) -> str:
+def word_before(words: Sequence[Word], index: int) -> str:
     """The previous word of the same clause, or "" at the start of one."""
     if index <= 0 or words[index].gap.strip(" *_-'’\"“"):
         return ""
     return words[index - 1].key
 
 
-def used_as_verb(words: list[Word], index: int) -> bool:
+def used_as_verb(words: Sequence[Word], index: int) -> bool:
     """Only the sure cases: "can fly", "we duck"."""
     return word_before(words, index) in _BEFORE_VERB
 
 
-def used_as_name(text: str, words: list[Word], index: int) -> bool:
+def used_as_name(text: str, words: Sequence[Word], index: int) -> bool:
     """Capitalised within a sentence, with no article: "my friend Robin", "from Turkey"."""
     before = word_before(words, index)
     return (
@@ -68,7 +71,7 @@ def used_as_name(text: str, words: list[Word], index: int) -> bool:
     )
 
 
-def used_as_noun(words: list[Word], index: int, *, plural: bool) -> bool:
+def used_as_noun(words: Sequence[Word], index: int, *, plural: bool) -> bool:
     """Tell "a sleepy bear" and "bears eat" from "cannot bear" and "she bears", by the two words before."""
     before = word_before(words, index)
     earlier = word_before(words, index - 1) if before else ""
