@@ -29,10 +29,9 @@ def run(
     ] = None,
 ) -> None:
     """Run or resume a study, and print its table."""
-    from steergauge.studies.files import load_study
-    from steergauge.studies.running import run_study
+    from steergauge.studies.running import run_for_summary
 
-    typer.echo(run_study(load_study(study, overrides or ()), out, workers=workers, ray_address=ray_address))
+    typer.echo(run_for_summary(study, overrides or (), out, workers, ray_address))
 
 
 def plan(

@@ -5,19 +5,20 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import matplotlib.figure
 import pandas as pd
 
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError
-from steergauge.report.figures import save_figure
-from steergauge.report.html import render_page
 from steergauge.report.parts import Figure, Note, Page, Part, Samples, Table, Text
 from steergauge.report.spreadsheet import to_csv
 from steergauge.report.terminal import render_text
 from steergauge.report.typeset import to_latex, to_markdown
 from steergauge.store.atomic import write_text
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 INDEX = "steergauge-index.csv"
 """Lists what `Report.save` wrote, with the captions that a figure or a CSV file cannot carry."""
@@ -41,7 +42,7 @@ class Report:
         return self.tables["summary"]
 
     @property
-    def figures(self) -> dict[str, matplotlib.figure.Figure]:
+    def figures(self) -> dict[str, "matplotlib.figure.Figure"]:
         return {name: part.figure for name, part in self._exhibits() if isinstance(part, Figure)}
 
     @property
@@ -50,6 +51,8 @@ class Report:
 
     def write(self, folder: Path) -> list[str]:
         """Write the page and the derived tables, and return their names."""
+        from steergauge.report.html import render_page  # with matplotlib, which is slow to import
+
         texts = {"report.html": render_page(self.page)}
         for name, table in self.tables.items():
             texts["summary.csv" if name == "summary" else f"tables/{name}.csv"] = to_csv(table)
@@ -106,6 +109,8 @@ def _subject(part: Table | Figure) -> str:
 
 
 def _save_exhibit(out: Path, name: str, part: Table | Figure) -> list[str]:
+    from steergauge.report.figures import save_figure
+
     if isinstance(part, Figure):
         names = [f"figures/{name}.{suffix}" for suffix in ("pdf", "svg")]
         for each in names:

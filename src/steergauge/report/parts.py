@@ -2,10 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property, partial, wraps
+from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias
 
-import matplotlib.figure
 import pandas as pd
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+P = ParamSpec("P")
+
+Drawing: TypeAlias = Callable[[], "matplotlib.figure.Figure"]
+"""A figure that is yet to be drawn."""
+
+
+def drawn_later(draw: Callable[P, "matplotlib.figure.Figure"]) -> Callable[P, Drawing]:
+    """Drawing takes longer than analysis, and a reader of the tables may never ask for it."""
+
+    @wraps(draw)
+    def later(*arguments: P.args, **options: P.kwargs) -> Drawing:
+        return partial(draw, *arguments, **options)
+
+    return later
 
 
 @dataclass(frozen=True)
@@ -116,8 +134,16 @@ def _cell(row: Mapping, column: Column) -> TableCell:
 class Figure:
     """A figure from `report.figures.panel`. Neighbouring figures share a row where there is room."""
 
-    figure: matplotlib.figure.Figure
+    drawing: "Drawing | matplotlib.figure.Figure"
     caption: str
+
+    @cached_property
+    def figure(self) -> "matplotlib.figure.Figure":
+        return self.drawing() if callable(self.drawing) else self.drawing
+
+    def __getstate__(self) -> dict[str, object]:
+        """A drawing holds local functions, which cannot be pickled."""
+        return vars(self) | {"drawing": self.figure}
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from steergauge.report.figures import COLOURS, GREY, panel, series
+from steergauge.report.parts import drawn_later
 
 SHARE = (-0.04, 1.04)
 """Limits for an axis of rates."""
 
 
+@drawn_later
 def curves(
     lines: Mapping[Any, pd.DataFrame],
     x: str,
@@ -54,6 +56,7 @@ def curves(
     return figure
 
 
+@drawn_later
 def dots(
     rows: pd.DataFrame, name: str, value: str, by: str = "", order: Sequence[str] = (), **axis: Any
 ) -> Figure:
@@ -75,6 +78,7 @@ def dots(
     return figure
 
 
+@drawn_later
 def bars(names: pd.Series, values: Mapping[str, pd.Series], label: str, *, shares: bool = False) -> Figure:
     """A row for each name, with a bar for each of `values`."""
     thickness = 0.8 / len(values)
@@ -91,6 +95,7 @@ def bars(names: pd.Series, values: Mapping[str, pd.Series], label: str, *, share
     return figure
 
 
+@drawn_later
 def multiples(
     rows: pd.DataFrame,
     draw: Callable[[Axes, pd.DataFrame], None],

@@ -45,7 +45,10 @@ def _pieces(value: Any) -> Iterator[bytes]:
     elif isinstance(value, list | tuple):
         yield f"sequence {len(value)}".encode()
         for item in value:
-            yield from _pieces(item)
+            if type(item) is str:  # most of a lexicon, and a generator for each would double the time
+                yield repr(item).encode()
+            else:
+                yield from _pieces(item)
     elif isinstance(value, Set):
         yield from _pieces(["set", sorted(map(fingerprint, value))])
     elif isinstance(value, Mapping):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import yaml
 from pydantic import ValidationError
@@ -15,6 +15,8 @@ from steergauge.studies.kinds import KINDS, implied_kind
 
 MAX_BYTES = 2**20
 
+Source: TypeAlias = str | Path | Mapping[str, Any] | StudySettings
+
 _BUILT_IN = Path(__file__).with_name("builtin")
 
 
@@ -22,23 +24,25 @@ def built_in_studies() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_BUILT_IN.glob("*.yaml"))}
 
 
-def load_study(
-    source: str | Path | Mapping[str, Any] | StudySettings, overrides: Iterable[str] = (), /, **settings: Any
-) -> StudySettings:
+def study_values(source: Source, overrides: Iterable[str] = (), /, **settings: Any) -> dict[str, Any]:
+    """What `load_study` goes on to check. This much imports no kind of study."""
+    if isinstance(source, StudySettings):
+        source = source.model_dump(mode="json")
+    values = {**(source if isinstance(source, Mapping) else _read(_locate(source))), **settings}
+    for override in overrides:
+        _override(values, override)
+    return values
+
+
+def load_study(source: Source, overrides: Iterable[str] = (), /, **settings: Any) -> StudySettings:
     """From a YAML file, a built-in name or a dictionary, with `settings` in place of its top-level keys.
 
     Each override is KEY=VALUE, with dots for nested keys.
     """
-    if isinstance(source, StudySettings):
-        if not overrides and not settings:
-            return source
-        source = source.model_dump(mode="json")
-    if isinstance(source, Mapping):
-        values, source = {**source, **settings}, "The study"
-    else:
-        values = _read(_locate(source)) | settings
-    for override in overrides:
-        _override(values, override)
+    if isinstance(source, StudySettings) and not overrides and not settings:
+        return source
+    values = study_values(source, overrides, **settings)
+    source = "The study" if isinstance(source, Mapping | StudySettings) else source
     kind = values.setdefault("kind", implied_kind(values))
     if not isinstance(kind, str) or kind not in KINDS:
         choices = " or ".join(f"`kind: {name}`" for name in KINDS)

@@ -5,45 +5,45 @@ import math
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from steergauge.recovery.page.wording import label
 from steergauge.recovery.schema import SCORES
 from steergauge.report.figures import COLOURS, GREY
+from steergauge.report.parts import Drawing
 from steergauge.report.plots import bounded, curves, dots, multiples
 
 _LABELLED_CENTROIDS = _LABELLED_SQUARES = 12
 
 
-def ranking(rows: pd.DataFrame, title: str) -> Figure:
+def ranking(rows: pd.DataFrame, title: str) -> Drawing:
     return dots(
         bounded(rows, "maxbench"), "method", "maxbench", title=title, xlabel="maxbench, with its 95% interval"
     )
 
 
-def components(rows: pd.DataFrame, title: str) -> Figure:
+def components(rows: pd.DataFrame, title: str) -> Drawing:
     scores = rows.set_index("method")[SCORES[:4]].rename(columns=label).melt(ignore_index=False).reset_index()
     return dots(scores, "method", "value", "variable", title=title, xlim=(-0.06, 2.06))
 
 
-def by_method(rows: pd.DataFrame, x: str, y: str, order: list[str], **axis: object) -> Figure:
+def by_method(rows: pd.DataFrame, x: str, y: str, order: list[str], **axis: object) -> Drawing:
     lines = dict(iter(bounded(rows, y).sort_values(x, kind="stable").groupby("method", sort=False)))
     return curves(lines, x, y, order, None, "-", **{"xlabel": x, "ylabel": y} | axis)
 
 
-def by_rank(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
+def by_rank(rows: pd.DataFrame, title: str, order: list[str]) -> Drawing:
     places, methods = rows["method"].factorize()
     ticks, apart = sorted(rows["rank"].unique()), 2 ** (0.4 * (places - places.mean()) / len(methods))
     axis = dict(title=title, xscale="log", xticks=ticks, xticklabels=ticks)
     return by_method(rows.assign(rank=rows["rank"] * apart), "rank", "maxbench", order, **axis)
 
 
-def accumulation(rows: pd.DataFrame, title: str, order: list[str]) -> Figure:
+def accumulation(rows: pd.DataFrame, title: str, order: list[str]) -> Drawing:
     most = rows["method"].isin(rows.groupby("method")["instances"].max().nlargest(len(COLOURS)).index)
     return by_method(rows[most], "outputs", "instances", order, title=title, ylabel="different instances")
 
 
-def strengths(rows: pd.DataFrame, title: str) -> Figure:
+def strengths(rows: pd.DataFrame, title: str) -> Drawing:
     top = max(0.1, 1.05 * rows["maxbench_high"].max())
 
     def draw(axes: Axes, own: pd.DataFrame) -> None:
@@ -68,7 +68,7 @@ def strengths(rows: pd.DataFrame, title: str) -> Figure:
     return multiples(rows, draw, title, min(rows["method"].nunique(), 2), 2.0)
 
 
-def geometries(rows: pd.DataFrame, title: str) -> Figure:
+def geometries(rows: pd.DataFrame, title: str) -> Drawing:
     """Each at its own scale; the centroids show what that is."""
     return multiples(rows, _picture, title, 3, 1.7)
 
@@ -93,7 +93,7 @@ def _picture(axes: Axes, points: pd.DataFrame) -> None:
     axes.spines[:].set(visible=True, color="#cccccc")
 
 
-def layer_maps(rows: pd.DataFrame, title: str) -> Figure:
+def layer_maps(rows: pd.DataFrame, title: str) -> Drawing:
     """One map a method, all on one scale."""
     across, top = min(rows["method"].nunique(), 2), max(0.1, rows["maxbench"].max())
 
