@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from unittest.mock import Mock
 
 import pytest
@@ -141,3 +142,17 @@ def test_a_wrong_call_is_refused_with_its_cause(tiny_lm, arguments, message):
 def test_no_prompts_give_no_results(tiny_lm):
     assert tiny_lm.generate([]) == []
     assert tiny_lm.capture([], [1])[1].shape == torch.Size([0, 32])
+
+
+def test_a_small_model_is_kept_beside_a_large_one_but_two_large_ones_take_turns(tiny_folder):
+    ModelSpec.release()
+    small = ModelSpec.resolve(tiny_folder, dtype="float32")
+    large, other = (replace(small, width=8192, revision=name) for name in ("large", "other"))
+    judge, subject = small.load(), large.load()
+    assert (small.load(), large.load()) == (judge, subject)
+    other.load()
+    assert small.load() is judge
+    assert large.load() is not subject
+    ModelSpec.release()
+    assert small.load() is not judge
+    ModelSpec.release()

@@ -29,6 +29,11 @@ from steergauge.engine.model import LanguageModel
 from steergauge.errors import Unavailable, UserError
 from steergauge.store.keys import KEYED_IF_SET, fingerprint
 
+_SMALL = 2**24
+"""Of layers × width², which is some 200 million weights."""
+_loaded: dict[bool, tuple["ModelSpec", LanguageModel]] = {}
+"""By whether the model is small."""
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -129,21 +134,30 @@ class ModelSpec:
         placement = self.device_map or self.device
         return load_checkpoint(self.source, self.revision, self.dtype, placement, self.quantize)
 
-    @functools.lru_cache(maxsize=1)  # noqa: B019 - keeping the last model alive is the point
     def load(self) -> LanguageModel:
-        """This process's one loaded model, past the short check. Asking for another replaces it."""
-        ModelSpec.release()  # before loading, so that two models need not fit together
-        options = {"thinking": self.thinking, "shortcuts": self.shortcuts, "cuda_graphs": self.cuda_graphs}
-        return vetted(LanguageModel(*self.checkpoint(), **options))
+        """The model, past the short check. A process keeps one, and a small one beside it.
+
+        So the built-in judges never make a large subject load again, and two large models need not fit.
+        """
+        small = self.layers * self.width**2 <= _SMALL
+        if small not in _loaded or _loaded[small][0] != self:
+            _release(small)
+            options = {name: getattr(self, name) for name in ("thinking", "shortcuts", "cuda_graphs")}
+            _loaded[small] = self, vetted(LanguageModel(*self.checkpoint(), **options))
+        return _loaded[small][1]
 
     @staticmethod
     def release() -> None:
-        """Give back the memory of the model that `load` is keeping."""
-        held = ModelSpec.load.cache_info().currsize
-        ModelSpec.load.cache_clear()
-        if held and torch.accelerator.is_available():
-            gc.collect()  # hooks and recorded graphs make cycles
-            torch.accelerator.empty_cache()
+        """Give back the memory of the models that `load` is keeping."""
+        for small in list(_loaded):
+            _release(small)
+
+
+def _release(small: bool) -> None:
+    held = _loaded.pop(small, None) is not None
+    if held and torch.accelerator.is_available():
+        gc.collect()  # hooks and recorded graphs make cycles
+        torch.accelerator.empty_cache()
 
 
 @functools.cache
@@ -191,7 +205,7 @@ class LoadedSpec(ModelSpec):
     def tokenizer(self) -> Any:
         return self.lm.tokenizer
 
-    def load(self) -> LanguageModel:  # type: ignore[override]
+    def load(self) -> LanguageModel:
         return self._vetted
 
     @functools.cached_property
