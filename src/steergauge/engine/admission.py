@@ -10,7 +10,8 @@ from steergauge.engine.identity import has_foreign_hooks, is_foreign
 FAMILIES = frozenset({"llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3", "gemma3_text"})
 """The test suite holds these to the uncached loop, so they are spared the examination that others get."""
 
-_FIXED_ROPE = {"default", "linear", "llama3", "yarn"}  # the others depend on the longest row in the batch
+_FIXED_ROPE = {"default", "linear", "llama3", "proportional", "yarn"}
+"""The others depend on the longest row in the batch."""
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "attention"}
 _LORA = {
     "peft.tuners.lora.layer.Linear",

@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
@@ -98,11 +98,12 @@ def _described(value: Any, depth: int = 5) -> object:
 
 def _source(code: Any) -> str:
     # Finding a class means parsing its whole file, and an adapter has one class in hundreds of places.
-    return _class_source(code) if inspect.isclass(code) else _read_source(code)
+    read: Callable[[Any], str] = _remembered_source if inspect.isclass(code) else _read_source
+    return read(code)
 
 
 @lru_cache(maxsize=64)
-def _class_source(kind: type) -> str:
+def _remembered_source(kind: type) -> str:
     return _read_source(kind)
 
 

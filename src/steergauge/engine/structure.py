@@ -30,7 +30,11 @@ _POISONED, _FARTHEST = 11, 6
 
 _IMPLEMENTED = {"scaling", "sliding_window", "softcap"}
 _NO_EFFECT = {"is_causal": True, "dropout": 0.0}
-_ONLY_REPORTS = {"output_attentions", "output_hidden_states", "output_router_logits"}
+_PASSING_THROUGH = {
+    "logits_to_keep", "output_attentions", "output_hidden_states", "output_router_logits", "position_ids",
+    "use_cache",
+}  # fmt: skip
+"""Meant for other parts of the model."""
 
 
 class Unsound(Exception):
@@ -162,7 +166,7 @@ class _Probe(TorchFunctionMode):
     def attend(self, module: Any, key: Tensor, value: Tensor, mask: object, asked: Mapping[str, Any]) -> None:
         self.attended.append(module.layer_idx)
         for name, given in asked.items():
-            idle = given is None or name in _ONLY_REPORTS or name in ("position_ids", "use_cache")
+            idle = given is None or name in _PASSING_THROUGH
             if not (idle or name in _IMPLEMENTED or (name in _NO_EFFECT and given == _NO_EFFECT[name])):
                 raise Unsound(f"its attention takes `{name}`, which the fast path lacks")
         if key.shape != value.shape or key.shape[2] != _TOKENS:
