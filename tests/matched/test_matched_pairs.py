@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 import torch
 from tiny_matched import LAYER, OPEN_GATE, PLUGINS
+from typesetting import check_paper
 
 from steergauge import Add, attach, load_vector, run_study, side_by_side
 from steergauge.data.chats import as_prompt
@@ -276,6 +277,12 @@ def test_removal_without_a_judge_moves_the_other_way(cli, run, removal, tmp_path
     assert row["anti_steered"] == (removal.stored("examples")["preference"][8:16] > 0).mean()
     ways = [exported(cli, each, "mean-difference", tmp_path / "v.safetensors") for each in (run, removal)]
     assert ways[0].direction == pytest.approx(-ways[1].direction)
+
+
+def test_runs_with_and_without_a_judge_are_set_for_a_paper_alone_and_together(run, removal, tmp_path):
+    captions = check_paper(removal, tmp_path / "unjudged", "The run has no judge.")
+    assert "not confidence intervals" in captions.filter(like="figures/steerability").item()
+    check_paper(side_by_side([run.path, removal.path]), tmp_path / "both", "(version ", "none for removal")
 
 
 def test_a_pilot_scales_its_widths_by_the_questions_that_will_be_tested(removal):

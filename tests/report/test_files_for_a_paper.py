@@ -3,8 +3,6 @@ import html
 import math
 import re
 import runpy
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,8 +14,8 @@ from planted import MARKUP, SECRET, Planted, small_study
 from planted_recovery import recovery_run
 
 from steergauge import UserError, open_run, side_by_side
+from steergauge.report.markdown import to_markdown
 from steergauge.report.parts import Column, Table
-from steergauge.report.typeset import to_latex, to_markdown
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 AWKWARD = [MARKUP, "[a] | *b* `c` &amp; $x$", r"\input{x} 5% #1 a_b ^ ~ --c", "κ β σ α γ − ‖h′‖ × ± “é”"]
@@ -35,24 +33,6 @@ def test_markdown_renders_to_the_same_text():
     cells = [html.unescape(cell) for cell in re.findall(r"<td[^>]*>([^<]*)</td>", page)]
     assert cells[::2] == AWKWARD
     assert cells[1::2] == ["-0.50 [-1.00, 2.00]", "0.25 [-1.00, 2.00]", "–", "1.00 [-1.00, 2.00]"]
-
-
-def test_latex_holds_no_command_from_the_text():
-    source = to_latex(awkward_table(), "name")
-    assert (
-        r"\textbackslash{}input\{x\} 5\% \#1 a\_b \textasciicircum{} \textasciitilde{} -{}-c & – \\" in source
-    )
-    assert r"\caption{50\% \& up. Judge: a\_b.}" in source and r"$-$0.50 {[}$-$1.00, 2.00]" in source
-    assert "<" not in source and "\n[" not in source
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
-def test_latex_compiles(tmp_path):
-    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
-    (tmp_path / "paper.tex").write_text(preamble + to_latex(awkward_table(), "name") + r"\end{document}")
-    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
-    assert done.returncode == 0 and b"Overfull" not in done.stdout, done.stdout[-600:]
 
 
 def files_in(folder):

@@ -11,10 +11,12 @@ import pandas as pd
 
 from steergauge.data.tables import read_table
 from steergauge.errors import UserError
+from steergauge.report import latex
+from steergauge.report.captions import standalone_caption
+from steergauge.report.markdown import to_markdown
 from steergauge.report.parts import Figure, Note, Page, Part, Samples, Table, Text
 from steergauge.report.spreadsheet import to_csv
 from steergauge.report.terminal import render_text
-from steergauge.report.typeset import to_latex, to_markdown
 from steergauge.store.atomic import write_text
 
 if TYPE_CHECKING:
@@ -23,7 +25,11 @@ if TYPE_CHECKING:
 INDEX = "steergauge-index.csv"
 """Lists what `Report.save` wrote, with the captions that a figure or a CSV file cannot carry."""
 
+ALL_FLOATS = "steergauge-all.tex"
+"""A LaTeX document of every table and figure."""
+
 _NAME_CHARACTERS = 70
+_OPENING = "opening"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,11 +75,14 @@ class Report:
         write_text(out / INDEX, _index(files))
         files = dict.fromkeys(self.write(out), "") | files
         for name, part in self._exhibits():
-            files |= dict.fromkeys(_save_exhibit(out, name, part), part.caption)
+            caption = standalone_caption(part, self.page)
+            files |= dict.fromkeys(_save_exhibit(out, name, replace(part, caption=caption)), caption)
+        write_text(out / ALL_FLOATS, latex.document(name for name in files if name.endswith(".tex")))
+        files[ALL_FLOATS] = "Every table and figure, for pdflatex."
         write_text(out / INDEX, _index(files))
 
     def _parts(self) -> Iterator[tuple[str, Part]]:
-        yield from (("opening", part) for part in self.page.lead)
+        yield from ((_OPENING, part) for part in self.page.lead)
         yield from ((section.title, part) for section in self.page.sections for part in section.parts)
 
     def _exhibits(self) -> list[tuple[str, Table | Figure]]:
@@ -87,10 +96,19 @@ class Report:
                 slug = _slug(section, part)
                 seen[type(part), slug] += 1
                 name = slug if (count := seen[type(part), slug]) == 1 else f"{slug}--{count}"
-                named.append(
-                    (name, replace(part, title=part.title or section) if isinstance(part, Table) else part)
-                )
+                if isinstance(part, Table):
+                    named.append((name, replace(part, title=_title(section, part.title))))
+                else:
+                    named.append(
+                        (name, replace(part, drawing=part.figure, title=_title(section, _subject(part))))
+                    )
         return named
+
+
+def _title(section: str, subject: str) -> str:
+    if section == _OPENING:
+        return subject or "Verdicts"
+    return f"{section}: {subject}" if subject not in ("", section) else section
 
 
 def _slug(section: str, part: Table | Figure) -> str:
@@ -115,9 +133,14 @@ def _save_exhibit(out: Path, name: str, part: Table | Figure) -> list[str]:
         names = [f"figures/{name}.{suffix}" for suffix in ("pdf", "svg")]
         for each in names:
             save_figure(part.figure, out / each)
-        return names
+        write_text(out / f"figures/{name}.tex", latex.figure_float(names[0], part.title, part.caption, name))
+        return [*names, f"figures/{name}.tex"]
     keys = dict.fromkeys(key for column in part.shown() for key in (column.key, *(column.interval or ())))
-    texts = {"csv": to_csv(part.frame[list(keys)]), "md": to_markdown(part), "tex": to_latex(part, name)}
+    texts = {
+        "csv": to_csv(part.frame[list(keys)]),
+        "md": to_markdown(part),
+        "tex": latex.table_floats(part, name),
+    }
     for suffix, text in texts.items():
         write_text(out / f"paper/{name}.{suffix}", text)
     return [f"paper/{name}.{suffix}" for suffix in texts]

@@ -1,5 +1,6 @@
 """Figures that look alike, stay legible on a phone, and do not rely on telling red from green."""
 
+import copy
 import io
 import re
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from typing import Any
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.text import Text
 
 GREY = "#767676"
 # Okabe and Ito's palette, with grey in place of its yellow, which is faint on white.
@@ -76,4 +79,28 @@ def save_figure(figure: Figure, path: Path) -> None:
     """As PDF or SVG, by the name's ending. The file carries no date, so a rerun does not show as a change."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with matplotlib.style.context(["default", _STYLE]):
-        figure.savefig(path, metadata={"CreationDate" if path.suffix == ".pdf" else "Date": None})
+        if path.suffix == ".pdf":
+            _in_the_font(figure).savefig(path, metadata={"CreationDate": None})
+        else:
+            figure.savefig(path, metadata={"Date": None})
+
+
+def _in_the_font(figure: Figure) -> Figure:
+    """With a code point for each character that would be an empty box. An SVG has its reader's fonts."""
+    known = {ord("\n"), *get_font(findfont(FontProperties())).get_charmap()}
+
+    def spelled(text: Text) -> str:
+        return "".join(c if ord(c) in known else f"[U+{ord(c):04X}]" for c in text.get_text())
+
+    def differs(texts: list[Text]) -> bool:
+        return any(spelled(text) != text.get_text() for text in texts)
+
+    if not differs(figure.findobj(Text)):
+        return figure
+    figure = copy.deepcopy(figure)
+    for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
+        if differs(labels := axis.get_ticklabels()):  # these are written anew at each drawing
+            axis.set_ticks(axis.get_ticklocs(), list(map(spelled, labels)))
+    for text in figure.findobj(Text):
+        text.set_text(spelled(text))
+    return figure

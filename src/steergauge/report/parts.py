@@ -1,7 +1,7 @@
 """What a page is made of. Every string here is plain text: the layout escapes it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial, wraps
 from typing import TYPE_CHECKING, Literal, ParamSpec, TypeAlias
 
@@ -85,6 +85,8 @@ class Table:
     caption: str = ""
     folded: bool = False
     """Closed on the page until the reader opens it by its title."""
+    intervals: str = ""
+    """What its intervals are, where the page's words for them do not hold."""
 
     def shown(self) -> Sequence[Column]:
         return self.columns or [Column(key) for key in self.frame.columns]
@@ -136,6 +138,12 @@ class Figure:
 
     drawing: "Drawing | matplotlib.figure.Figure"
     caption: str
+    intervals: str = ""
+    """As for a table."""
+    has_bands: bool = False
+    """Whether it shows them as bands, and not as error bars."""
+    title: str = ""
+    """Opens its caption in a paper. On a page, the section's heading does that."""
 
     @cached_property
     def figure(self) -> "matplotlib.figure.Figure":
@@ -182,3 +190,7 @@ class Page:
     sections: Sequence[Section]
     lead: Sequence[Part] = ()
     """What stands before the contents: the facts of the run, and its warnings."""
+    judges: Mapping[str, str] = field(default_factory=dict)
+    """Each one's name and version, by its role, such as "Second judge"."""
+    intervals: str = "95% intervals"
+    """Completes "Brackets are …" for most of its tables and figures."""

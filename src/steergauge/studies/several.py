@@ -32,18 +32,22 @@ def side_by_side(paths: Sequence[str | Path]) -> Report:
         for name in next(iter(runs.values())).tables
         if all(name in run.tables for run in runs.values())
     }
-    judges = _judges(tables["summary"])
-    caption = "Judge: " + (
-        judges.iloc[0] if judges.nunique() == 1 else "; ".join(f"{j} for {run}" for run, j in judges.items())
-    )
-    sections = KINDS[kind].side_by_side(tables, list(runs), f"{caption}.")
+    judges = {label: _judges(run.page) for label, run in runs.items()}
+    sections = KINDS[kind].side_by_side(tables, list(runs), f"Judge: {_by_run(judges)}.")
     warnings = [Note(f"{label}: {text}", "warning") for label, run in runs.items() for text in run.warnings]
     lead: list[Text | Note] = [Text(_UNPAIRED)]
-    if judges.nunique() > 1:
+    if len(set(judges.values())) > 1:
         lead.append(
             Note("These runs have different judges, so their scores are not on one scale.", "warning")
         )
-    page = Page(f"{len(runs)} {kind} runs", [*sections, _settings(runs), Section("Warnings", warnings)], lead)
+    intervals = _by_run({label: run.page.intervals for label, run in runs.items()})
+    page = Page(
+        f"{len(runs)} {kind} runs",
+        [*sections, _settings(runs), Section("Warnings", warnings)],
+        lead,
+        {"Judge": _by_run(judges)},
+        f"{intervals}. Each is its own run's, and nothing is paired between runs",
+    )
     shown = [part for section in sections for part in section.parts if isinstance(part, Table)]
     return Report(page, tables, [*shown, *lead])
 
@@ -62,9 +66,15 @@ def _open_all(paths: Sequence[str | Path]) -> dict[str, FinishedRun]:
     return runs
 
 
-def _judges(summary: pd.DataFrame) -> pd.Series:
-    names = summary.groupby("run", sort=False).first().filter(["judge", "primary_judge", "second_judge"])
-    return names.agg(", then ".join, axis=1)
+def _judges(page: Page) -> str:
+    names = ", then ".join(name for role, name in page.judges.items() if role != "Gate") or "none"
+    return f"{names}, with the gate {page.judges['Gate']}" if "Gate" in page.judges else names
+
+
+def _by_run(texts: Mapping[str, str]) -> str:
+    """Each text once, with the runs that it holds for if that is not all of them."""
+    runs = {text: [run for run in texts if texts[run] == text] for text in texts.values()}
+    return "; ".join(f"{text} for {', '.join(own)}" if len(runs) > 1 else text for text, own in runs.items())
 
 
 def _settings(runs: Mapping[str, FinishedRun]) -> Section:

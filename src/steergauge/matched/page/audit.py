@@ -1,5 +1,7 @@
 """The section on what people made of a sample of replies."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from steergauge.matched.analysis import audit
@@ -68,4 +70,4 @@ def _agreement_tables(run: Run, labels: pd.DataFrame) -> list[Table]:
     tables = [Table(audit.accuracy(run, labels), columns, "Against the labels", judged(run.facts, caption))]
     if len(between := audit.between_annotators(labels)):
         tables.append(Table(between, [Column("check", "question"), *_AGREEMENT], "Between annotators"))
-    return tables
+    return [replace(table, intervals="95% bootstrap intervals for κ, from the labels") for table in tables]

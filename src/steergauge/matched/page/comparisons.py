@@ -15,6 +15,8 @@ from steergauge.report.plots import dots
 
 _PLACE = ["baseline", "edit", "point"]
 
+_WIDENED = " The interval of perturbation is widened for the doubt about whether the target rates are equal."
+
 _INTRODUCTIONS = {
     "perturbation": (
         "Each baseline's strength was solved on calibration prompts to perturb as much as the edit. A split "
@@ -40,9 +42,8 @@ def matched(results: Results, kind: str) -> Section:
         for metric in [DECIDING[kind], *(UTILITY + task for task in comparable_tasks(results))]:
             if len(rows := found[found["metric"] == metric]):
                 label = metric_label(results, metric)
-                caption = judged(
-                    results.facts, f"The difference in {label} {title.lower()}, with 95% intervals."
-                )
+                caption = f"The difference in {label} {title.lower()}, with 95% intervals."
+                caption = judged(results.facts, caption + _WIDENED * (metric == "perturbation"))
                 named = rows.assign(
                     name=rows["point"] if rows["edit"].nunique() == 1 else rows["edit"] + " " + rows["point"]
                 )
@@ -102,6 +103,7 @@ def _differences(results: Results, found: pd.DataFrame, deciding: str) -> Table:
     columns.sort(key=lambda column: column.key != f"{deciding} difference")
     caption = "Paired 95% intervals, not adjusted for their number. Lower is better for perturbation and KL."
     caption = f"The edit is {', '.join(found['edit'].unique())}. {caption}"
+    caption += _WIDENED * (deciding == "perturbation")
     if (found["outcome"] == NOT_COMPARABLE).any():
         caption += " A task that is not comparable is at floor without any edit."
     shown = [*_place_columns(found), Column("verdict"), *columns, Column(f"{deciding} n", "pairs")]

@@ -6,10 +6,11 @@ from steergauge.matched.analysis.audit import current_labels
 from steergauge.matched.analysis.results import Results
 from steergauge.matched.page import comparisons, conditions, diagnostics, headline, levels, record
 from steergauge.matched.page.audit import audit_section
+from steergauge.matched.page.wording import page_of, with_versions
 from steergauge.matched.run import Run
 from steergauge.report.document import Report
 from steergauge.report.judges import judges_used
-from steergauge.report.parts import Note, Page, Part, Section
+from steergauge.report.parts import Note, Part, Section
 from steergauge.store.folder import RunFolder
 
 
@@ -20,9 +21,10 @@ def compose(folder: RunFolder) -> Report:
     labels = current_labels(results.run, folder)
     judges = {"primary_judge": results.facts.primary_judge, "second_judge": results.facts.second_judge}
     tables = {name: table.assign(**judges) for name, table in _tables(results).items()}
+    warnings = [Note(text, "warning") for text in results.warnings()]
+    results = with_versions(results, folder)
     verdicts, legend = headline.verdict_notes(results), headline.legend(results)
     grid = [headline.verdict_grid(results)] if results.verdicts else []
-    warnings = [Note(text, "warning") for text in results.warnings()]
     sections = [
         Section("Warnings", warnings),
         comparisons.matched(results, "perturbation"),
@@ -40,7 +42,7 @@ def compose(folder: RunFolder) -> Report:
         judges_used(folder.manifest),
     ]
     lead: list[Part] = [*verdicts, legend, *grid]
-    page = Page(f"Matched study of {folder.study['model']}", sections, lead)
+    page = page_of(results, folder, sections, lead)
     return Report(page, tables, [*conditions.rate_tables(results, brief=True), *warnings, *verdicts, legend])
 
 

@@ -8,6 +8,7 @@ from steergauge.matched.page import curves
 from steergauge.matched.page.wording import (
     COHERENCE,
     NAME,
+    OVER_ITEMS,
     PERTURBATION,
     TARGET,
     TARGET_SECOND,
@@ -106,7 +107,9 @@ def utility(results: Measured) -> Section:
     caption = scored(
         f"A task is comparable if its unsteered interval lies more than {HEADROOM:.2f} above chance."
     )
-    parts: list[Part] = [Table(results.tasks, [*columns, Column("comparable")], caption=caption)]
+    parts: list[Part] = [
+        Table(results.tasks, [*columns, Column("comparable")], caption=caption, intervals=OVER_ITEMS)
+    ]
     if curves.lines(results, results.facts.direction):
         parts += curves.utility_figures(results, results.facts.direction)
     if len(changes := results.utility_changes):
@@ -114,5 +117,5 @@ def utility(results: Measured) -> Section:
         columns = [*NAME, Column("metric", "task"), Column("a", "score")]
         columns += [Column("difference", "minus unsteered", "+.3f", ("low", "high")), Column("n")]
         title = "Each condition against the unsteered model"
-        parts.append(Table(tasks, columns, title, scored("Paired 95% intervals."), folded=True))
+        parts.append(Table(tasks, columns, title, scored("Paired 95% intervals."), True, OVER_ITEMS))
     return Section("Utility", parts)

@@ -16,15 +16,17 @@ from steergauge.matched.page.wording import (
     filled,
     judged,
     metric_label,
+    page_of,
     score_columns,
     unjudged,
     with_series,
+    with_versions,
 )
 from steergauge.matched.run import Run
 from steergauge.report import plots
 from steergauge.report.document import Report
 from steergauge.report.judges import judges_used
-from steergauge.report.parts import Column, Figure, Note, Page, Part, Section, Table, Text, widened
+from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text, widened
 from steergauge.store.folder import RunFolder
 
 _LEVEL = (Column("series", "method"), Column("level", format=".3g"))
@@ -35,6 +37,7 @@ def compose(run: Run, folder: RunFolder) -> Report:
     results, facts = LevelResults.of(run), run.facts
     verdicts, legend = level_headline.verdict_notes(results), level_headline.legend(results)
     warnings = [Note(text, "warning") for text in results.warnings()]
+    results = with_versions(results, folder)
     sections = [Section("Warnings", warnings), _effects(results), _contests(results), _by_example(results)]
     sections += [conditions.utility(results), *([conditions.judges(results)] if facts.second_judge else [])]
     if facts.primary_judge:
@@ -43,9 +46,7 @@ def compose(run: Run, folder: RunFolder) -> Report:
             record.samples(results, folder),
             judges_used(folder.manifest),
         ]
-    page = Page(
-        f"Matched study of {folder.study['model']}", [*sections, record.setup(results)], [*verdicts, legend]
-    )
+    page = page_of(results, folder, [*sections, record.setup(results)], [*verdicts, legend])
     derived = {
         name: getattr(results, name)
         for name in ("summary", "comparisons", "by_option", "tasks", "utility_changes")
@@ -118,7 +119,11 @@ def _by_example(results: LevelResults) -> Section:
     everything = with_series(results.summary).query("n > 0")
     parts: list[Part] = [
         Text(text),
-        Figure(figure, unjudged("The median pair, with a line from the 10th to the 90th percentile.")),
+        Figure(
+            figure,
+            unjudged("The median pair, with a line from the 10th to the 90th percentile."),
+            "that spread, and not confidence intervals",
+        ),
         Table(everything, columns, "The spread over test pairs", unjudged("In nats.")),
     ]
     if len(results.by_option):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from steergauge.matched.analysis.summary import Measured
 from steergauge.matched.page.diagnostics import health
-from steergauge.matched.page.wording import judged
+from steergauge.matched.page.wording import DRAWS, judged
 from steergauge.matched.schema import TEXT
 from steergauge.report.parts import Column, FactList, Sample, Samples, Section, Table
 from steergauge.store.folder import RunFolder
@@ -19,11 +19,6 @@ _MEASURES = {
     "last_layer": "‖h′ − h‖/‖h‖ at the last layer",
     "injected": "the edits' relative norms, summed over layers",
     "kl": "‖h′ − h‖/‖h‖ at the deepest edited layer",
-}
-_DRAWS = {
-    "cluster": "whole templates, or whole prompts where the pool names none",
-    "prompt": "whole prompts",
-    "unit": "(split, prompt) units, as in the paper",
 }
 
 
@@ -46,7 +41,7 @@ def setup(results: Measured) -> Section:
         },
         "Seeds": ", ".join(map(str, run.conditions["split"].unique())),
         "Perturbation": _MEASURES[facts.measure],
-        "Intervals resample": _DRAWS[facts.resample],
+        "Intervals resample": DRAWS[facts.resample],
     }
     if facts.by_level:
         layers = run.conditions["layer"].dropna().unique()

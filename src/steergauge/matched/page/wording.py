@@ -1,13 +1,20 @@
 """Names, columns and captions that several sections share."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import pandas as pd
 
 from steergauge.matched.analysis.summary import Measured
 from steergauge.matched.run import KL, UTILITY
 from steergauge.matched.schema import Facts
-from steergauge.report.parts import Column
+from steergauge.report.judges import versioned
+from steergauge.report.parts import Column, Page, Part, Section
+from steergauge.store.folder import RunFolder
+
+M = TypeVar("M", bound=Measured)
 
 HELD_EQUAL = {"perturbation": "perturbation", "target": "target rate"}
 
@@ -17,6 +24,13 @@ TARGET = Column("target_rate", "target rate", interval=("target_rate_low", "targ
 TARGET_SECOND = Column("target_rate_second", "by second judge")
 PREFERENCE = Column("preference", format="+.2f", interval=("preference_low", "preference_high"))
 COHERENCE = Column("coherence_rate", "coherence")
+
+DRAWS = {
+    "cluster": "whole templates, or whole prompts where the pool names none",
+    "prompt": "whole prompts",
+    "unit": "(split, prompt) units, as in the paper",
+}
+OVER_ITEMS = "95% bootstrap intervals over each task's items, paired for a difference"
 
 _METRICS = {"target": "target rate", "target_second": "second judge's rate", "coherent": "coherence"}
 
@@ -61,6 +75,28 @@ def with_series(rows: pd.DataFrame) -> pd.DataFrame:
 
 def cost_label(facts: Facts) -> str:
     return "KL" if facts.cost == "kl" else facts.cost
+
+
+def with_versions(results: M, folder: RunFolder) -> M:
+    """For the page, which names each judge with its version. The derived tables keep the bare names."""
+    first, second = (
+        name and versioned(folder.manifest, name)
+        for name in (results.facts.primary_judge, results.facts.second_judge)
+    )
+    facts = replace(results.facts, primary_judge=first, second_judge=second)
+    return replace(results, run=replace(results.run, facts=facts))
+
+
+def page_of(results: Measured, folder: RunFolder, sections: Sequence[Section], lead: Sequence[Part]) -> Page:
+    facts = results.facts
+    gates = (versioned(folder.manifest, name) for name in folder.manifest.get("gate", ()))
+    gate = next(gates, None) if facts.primary_judge else None
+    roles = {"Judge": facts.primary_judge, "Second judge": facts.second_judge, "Gate": gate}
+    drawn = "whole questions" if facts.pairs and facts.resample == "cluster" else DRAWS[facts.resample]
+    intervals = f"95% bootstrap intervals, paired for a difference, that resample {drawn}"
+    intervals += "; for a task's score they resample its items" * bool(len(results.tasks))
+    judges = {role: name for role, name in roles.items() if name}
+    return Page(f"Matched study of {folder.study['model']}", sections, lead, judges, intervals)
 
 
 def judged(facts: Facts, caption: str = "") -> str:

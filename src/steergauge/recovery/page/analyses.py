@@ -12,6 +12,7 @@ from steergauge.recovery.page.wording import (
     judged,
     label,
     method_order,
+    paired_intervals,
     with_interval,
 )
 from steergauge.recovery.schema import CELL, GROUP, SPLIT_KINDS
@@ -63,7 +64,10 @@ def offsets(results: Results) -> Section:
         "own σ and its own choice on validation."
     )
     columns = [*PLACE, Column("a", "affine"), Column("b", "offset-free"), *DIFFERENCE]
-    return Section("The offset", [Text(text), Table(pairs, columns, caption=judged(results))])
+    return Section(
+        "The offset",
+        [Text(text), Table(pairs, columns, caption=judged(results), intervals=paired_intervals(results))],
+    )
 
 
 def holding_out(results: Results) -> Section:
@@ -75,7 +79,10 @@ def holding_out(results: Results) -> Section:
     text = "What holding out costs: each method under one kind of split minus the same under another."
     named = pairs.assign(a=pairs["a"].map(SPLIT_KINDS), b=pairs["b"].map(SPLIT_KINDS))
     columns = [Column("concept"), Column("method"), Column("a", "with"), Column("b", "minus"), *DIFFERENCE]
-    return Section("Kinds of split", [Text(text), Table(named, columns, caption=judged(results))])
+    return Section(
+        "Kinds of split",
+        [Text(text), Table(named, columns, caption=judged(results), intervals=paired_intervals(results))],
+    )
 
 
 def ranks(results: Results) -> Section:

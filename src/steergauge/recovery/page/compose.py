@@ -1,13 +1,16 @@
 """Put the sections together."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import analyses, options, ranking, record, verdict
+from steergauge.recovery.page.wording import intervals
 from steergauge.recovery.schema import TUNING_VARIANCE, Run
 from steergauge.report.document import Report
-from steergauge.report.judges import judges_used
-from steergauge.report.parts import FactList, Note, Page
+from steergauge.report.judges import judges_used, versioned
+from steergauge.report.parts import FactList, Note, Page, Part
 from steergauge.store.folder import RunFolder
 
 _SHARED_TUNING = (
@@ -25,6 +28,8 @@ def compose(folder: RunFolder) -> Report:
     notes = [Note(text, "warning") for text in results.warnings()]
     if study["tuning"] == "pooled" and not TUNING_VARIANCE.is_in(folder):
         notes.append(Note(_SHARED_TUNING, "warning"))
+    facts = replace(results.run.facts, judge=versioned(folder.manifest, results.run.facts.judge))
+    results = replace(results, run=replace(results.run, facts=facts))
     verdicts = verdict.verdicts(results)
     sections = [
         ranking.ranking(results),
@@ -46,9 +51,9 @@ def compose(folder: RunFolder) -> Report:
         record.data_check(results),
         judges_used(folder.manifest),
     ]
-    page = Page(
-        f"Concept recovery in {study['model']}", sections, [*verdicts, _facts(study, results), *notes]
-    )
+    lead: list[Part] = [*verdicts, _facts(study, results), *notes]
+    title = f"Concept recovery in {study['model']}"
+    page = Page(title, sections, lead, {"Judge": facts.judge}, intervals(results))
     return Report(page, tables, [*verdicts, *ranking.headline(results), *notes])
 
 

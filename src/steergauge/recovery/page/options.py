@@ -1,15 +1,18 @@
 """The sections that go past the paper: equal perturbation, layers, and other views of diversity."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
-from steergauge.recovery.page.wording import PLACE, groups, judged, method_order, with_interval
+from steergauge.recovery.page.wording import PLACE, groups, intervals, judged, method_order, with_interval
 from steergauge.recovery.schema import CELL
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text
 from steergauge.stats.bootstrap import MIN_CLUSTERS
 
 _TITLE = "At equal perturbation"
+_OVER_QUESTIONS = "paired 95% bootstrap intervals over the cloze questions"
 _PAIR_COLUMNS = (
     Column("a", "method"),
     Column("b", "minus"),
@@ -31,7 +34,11 @@ def strengths(results: Results) -> Section:
     )
     table = results.run.curves
     won = table.merge(table.loc[table["chosen"], [*CELL, "split", "layer", "rank"]])
-    figures = [Figure(plots.strengths(rows, title), judged(results, caption)) for title, rows in groups(won)]
+    bands = "95% credible intervals of the curve that is fitted to the validation outputs"
+    figures = [
+        Figure(plots.strengths(rows, title), judged(results, caption), bands, has_bands=True)
+        for title, rows in groups(won)
+    ]
     return Section("Strength", [Text(text), *figures] if figures else [])
 
 
@@ -51,14 +58,16 @@ def matched(results: Results) -> Section:
             Figure(
                 plots.by_method(rows, "perturbation", key, method_order(table), title=title, ylabel=name),
                 captions.get(key, "On cloze questions, with 95% intervals over them."),
+                "" if key == "maxbench" else _OVER_QUESTIONS,
             )
             for key, name in plotted.items()
         ]
     columns = [Column("method"), Column("target"), Column("perturbation", "measured", ".3f")]
     columns += [Column("alpha", "mean α"), with_interval("maxbench"), with_interval("axbench")]
     columns += [Column(k, name, ".2f", (f"{k}_low", f"{k}_high")) for k, name in [*plotted.items()][1:]]
+    both = f"{intervals(results)}. Those of any costs are {_OVER_QUESTIONS}"
     parts += [
-        Table(rows, columns, f"The numbers on {title}", judged(results), folded=True)
+        Table(rows, columns, f"The numbers on {title}", judged(results), folded=True, intervals=both)
         for title, rows in groups(table)
     ]
     return Section(_TITLE, [*parts, *_pairs(results)] if len(results.run.matches) else [])
@@ -87,7 +96,9 @@ def _pairs(results: Results) -> list[Part]:
     tables = [Table(offsets, [*PLACE, *_PAIR_COLUMNS], "Affine minus offset-free", caption)]
     for title, rows in groups(pairs[pairs["difference"] >= 0]):
         tables.append(Table(rows, _PAIR_COLUMNS, f"Every pair on {title}", caption, folded=True))
-    return [table for table in tables if len(table.frame)]
+    return [
+        replace(table, intervals="95% intervals of these two kinds") for table in tables if len(table.frame)
+    ]
 
 
 def layers(results: Results) -> Section:
@@ -126,8 +137,9 @@ def diversity(results: Results) -> Section:
     ]
     within = Column("within_prompt", "within a prompt", interval=("within_prompt_low", "within_prompt_high"))
     columns = [Column("method"), with_interval("pooled"), within, Column("n")]
+    over_splits = "95% intervals that allow for other splits and samples, but not for other prompts"
     tables = [
-        Table(rows, columns, title, judged(results), folded=index > 0)
+        Table(rows, columns, title, judged(results), folded=index > 0, intervals=over_splits)
         for index, (title, rows) in enumerate(groups(results.spread))
     ]
     return Section("Diversity", [Text(text), *figures, *tables])

@@ -5,7 +5,7 @@ import pandas as pd
 from steergauge.recovery.analysis.results import Results
 from steergauge.recovery.page import plots
 from steergauge.recovery.page.verdict import BASELINES
-from steergauge.recovery.page.wording import groups, intervals, judged, label, with_interval
+from steergauge.recovery.page.wording import groups, intervals, judged, label, paired_intervals, with_interval
 from steergauge.recovery.schema import SCORES
 from steergauge.report.parts import Column, Figure, Note, Part, Section, Table, Text, widened
 
@@ -18,7 +18,7 @@ _COUNTS = (Column("perturbation"), Column("n"), Column("missing"))
 
 
 def ranking(results: Results) -> Section:
-    parts: list[Part] = [Text(f"{_SCORES} {intervals(results)}")]
+    parts: list[Part] = [Text(f"{_SCORES} Brackets are {intervals(results)}.")]
     for title, rows in groups(results.overall):
         caption = "The mean over concepts, without the control, of methods that ran on all of them."
         parts.append(Figure(plots.ranking(rows, title), judged(results, caption)))
@@ -30,7 +30,7 @@ def ranking(results: Results) -> Section:
         *map(with_interval, reversed(SCORES[-2:])),
         *map(with_interval, SCORES[:-2]),
     ]
-    caption = judged(results, "Perturbation is ‖h′ − h‖/‖h‖ at the edited layer.")
+    caption = judged(results, "Scores run from 0 to 2. Perturbation is ‖h′ − h‖/‖h‖ at the edited layer.")
     parts += [Table(rows, [*columns, *_COUNTS], title, caption) for title, rows in groups(results.summary)]
     return Section("Ranking", [*parts, *not_applicable(results)])
 
@@ -40,7 +40,7 @@ def headline(results: Results) -> list[Table | Note]:
     others = [Column(score, label(score)) for score in (SCORES[-2], *SCORES[:-2])]
     columns = [Column("method"), Column("tier"), with_interval("maxbench"), *others, *_COUNTS[:2]]
     tables = [Table(rows, columns, f"{title}. {judged(results)}") for title, rows in groups(results.summary)]
-    legend = Note(f"Scores run from 0 to 2. {intervals(results)}")
+    legend = Note(f"Scores run from 0 to 2. Brackets are {intervals(results)}.")
     return [*tables, legend, *not_applicable(results)]
 
 
@@ -55,9 +55,9 @@ def not_applicable(results: Results) -> list[Note]:
 def differences(results: Results) -> Section:
     pairs = dict(groups(results.differences[results.differences["score"] == "maxbench"]))
     rankings = [*groups(results.overall), *groups(results.summary)]
-    caption = judged(results, "Differences in maxbench, with 95% intervals.")
+    caption = judged(results, "Differences in maxbench, not corrected for their number.")
     tables = [
-        Table(*_against_rivals(rows, pairs[title]), title, caption, folded=index > 0)
+        Table(*_against_rivals(rows, pairs[title]), title, caption, index > 0, paired_intervals(results))
         for index, (title, rows) in enumerate(ranked for ranked in rankings if ranked[0] in pairs)
     ]
     text = (

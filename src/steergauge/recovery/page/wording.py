@@ -40,7 +40,12 @@ def judged(results: Results, caption: str = "") -> str:
 
 
 def intervals(results: Results) -> str:
-    opening = "Brackets are 95% intervals that allow for other"
+    """Completes "Brackets are …"."""
+    opening = "95% intervals that allow for other"
     if results.run.facts.over_prompts:
-        return f"{opening} prompts, splits, samples and choices of strength, but not for another judge."
-    return f"{opening} splits and samples. They hold for these prompts and this judge, not for others."
+        return f"{opening} prompts, splits, samples and choices of strength, but not for another judge"
+    return f"{opening} splits and samples. They hold for these prompts and this judge, not for others"
+
+
+def paired_intervals(results: Results) -> str:
+    return f"paired {intervals(results)}"
