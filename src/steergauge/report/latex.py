@@ -33,7 +33,7 @@ def table_floats(table: Table, label: str) -> str:
         lines += [r"\clearpage"] * (index > 0 and index % _WAITING_FLOATS == 0)
         lines += [rf"\begin{{{kind}}}[{'tp' if len(pages) == 1 else 'p'}]", r"\centering"]
         if index:
-            lines.append(rf"\tablename~\ref{{tab:{label}}}, continued\par\medskip")
+            lines.append(r"\tablename~\thetable, continued\par\medskip")
         else:
             lines.append(_caption(table.title, caption + f" {_CODE_POINTS}" * is_coded, f"tab:{label}"))
             lines.append(r"\medskip")

@@ -85,7 +85,7 @@ def needs_code_points(text: str) -> bool:
 def _spelling(character: str) -> str | None:
     if character in _SPELLINGS or " " <= character <= "~":
         return _SPELLINGS.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         accent = _ACCENTS[marks[0]]
         base = f"\\{letter}" if letter in "ij" and accent not in "cd" else letter  # without its dot
