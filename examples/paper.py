@@ -13,7 +13,6 @@ report = steergauge.side_by_side(runs) if len(runs) > 1 else steergauge.open_run
 report.save(out)
 
 print(r"% In the preamble: \usepackage{booktabs,graphicx}")
-for table in sorted(out.glob("paper/*.tex")):
-    print(rf"\input{{{table.with_suffix('').as_posix()}}}")
-for figure in sorted(out.glob("figures/*.pdf")):
-    print(rf"\includegraphics{{{figure.as_posix()}}}")
+print(rf"\graphicspath{{{{{out.as_posix()}/}}}}")
+for file in sorted(out.glob("*/*.tex")):
+    print(rf"\input{{{file.with_suffix('').as_posix()}}}")
