@@ -6,7 +6,7 @@ concepts: [animals, days]
 methods:
   [pca, diffmean-r1, offset-only, prompting, unsteered, linear-probe, factor-analysis, diffmean-pairs,
    schatten-probe, spline, sae, mfa, reft-r1, pca-linear, isotropic]
-layer: 18
+layer: 21 # of 15, 18, 20, 21 and 22, where pca did best on the validation prompts of animals
 ranks: 16
 alphas: auto
 splits: 3
