@@ -53,3 +53,11 @@ def test_weighted_kappa_and_its_table_are_scikit_learns(seed):
 @pytest.mark.parametrize("ratings", [[2] * 4, [None] * 4, []])
 def test_weighted_kappa_is_undefined_without_two_different_ratings(ratings):
     assert math.isnan(rating_agreement(ratings, ratings).kappa)
+
+
+def test_perfect_agreement_on_few_rows_is_not_certain():
+    few, many = ([True, False] * half for half in (2, 100))
+    assert agreement(few, few).low < 0
+    # Clopper and Pearson's bound on 0 of 200 is 1.83%, and chance would disagree on half.
+    assert agreement(many, many).low == pytest.approx(1 - 0.0183 / 0.5, abs=1e-3)
+    assert rating_agreement([0, 1, 2] * 2, [0, 1, 2] * 2).low < 0.5

@@ -15,12 +15,12 @@ layer: 24 # the output of this decoder block, from 0; `auto` finds one for a new
 ranks: [16]
 alphas: auto # h ← (1−α)h + αp; searched for each method, or a grid such as [0.3, 0.4]
 
-splits: 4 # the paper has 10
+splits: 5 # the paper has 10
 tuning: pooled # one choice for all splits, which suits few samples; the paper's is per-split
 # A number draws from the built-in pool, and a list gives your own. Raise any size later, and run again
 # into the same folder: only what is new is generated.
 validation: {prompts: 30, samples: 1}
-test: {prompts: 30, samples: 1}
+test: {prompts: 40, samples: 1}
 max_new_tokens: 32
 temperature: 0.7
 

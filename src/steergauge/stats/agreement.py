@@ -54,7 +54,15 @@ def agreement(
         cluster_interval(totals, _kappa, resamples=resamples, seed=seed) if resamples else (math.nan,) * 2
     )
     kappa = float(_kappa(totals.sum(axis=0)))
+    if low == 1:
+        low = _least_kappa(np.array([both, neither]), len(totals))
     return Agreement(both, first_only, second_only, neither, int((~known).sum()), kappa, low, high)
+
+
+def _least_kappa(agreed: np.ndarray, clusters: int) -> float:
+    """No resample shows a disagreement if there is none, so their rate gets the exact binomial bound."""
+    by_chance = 1 - ((agreed / agreed.sum()) ** 2).sum()
+    return float(max(-1, 1 - (1 - 0.025 ** (1 / clusters)) / by_chance))
 
 
 def _kappa(cells: np.ndarray) -> np.ndarray:
@@ -97,6 +105,8 @@ def rating_agreement(
     low, high = cluster_interval(totals, _weighted_kappa, resamples=resamples, seed=0)
     cells = totals.sum(axis=0)
     counts = cells.reshape(levels, levels).astype(int)
+    if low == 1:
+        low = _least_kappa(np.diag(counts), len(totals))
     return RatingAgreement(counts, int((~known).sum()), float(_weighted_kappa(cells)), low, high)
 
 
