@@ -5,7 +5,7 @@ import torch
 from tiny import tiny_model, tiny_tokenizer
 
 from steergauge import LanguageModel
-from steergauge.engine import kernels
+from steergauge.engine import kernels, sampling
 from steergauge.engine.agreement import Trial
 from steergauge.engine.attention import Masks, Rule, attend
 from steergauge.engine.fast_model import FusedNorm
@@ -64,6 +64,22 @@ def test_the_norm_equals_the_models_own(family, dtype):
     with torch.no_grad():
         norm.weight.normal_()
         torch.testing.assert_close(FusedNorm(norm)(hidden), norm(hidden))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("temperature", [1e-4, 0.7, 1, 50])
+def test_sampling_draws_the_tokens_that_pytorch_draws(dtype, temperature, monkeypatch):
+    torch.manual_seed(0)
+    logits, uniforms = (5 * torch.randn(300, 1024) - 20).to(dtype), torch.rand(300, 2)
+    logits[:, :256] = logits[:, 700] = -torch.inf
+    blocks, sampler = logits.view(300, 4, 256), sampling.Sampler(temperature)
+    masses = built(blocks).masses(blocks, temperature)
+    exact = (logits.double() / temperature).softmax(-1).view(blocks.shape).sum(-1)
+    torch.testing.assert_close(masses / masses.sum(-1, keepdim=True), exact.float(), rtol=2e-5, atol=1e-30)
+
+    drawn = sampler.choose(logits, uniforms)
+    monkeypatch.setattr(sampling, "kernels_for", lambda _: None)
+    assert torch.equal(drawn, sampler.choose(logits, uniforms))
 
 
 @pytest.mark.parametrize("family", ["llama", "gemma2", "qwen3"])

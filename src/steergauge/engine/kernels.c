@@ -1,6 +1,7 @@
-/* Two CPU kernels that PyTorch runs slowly at a decoding step's sizes. kernels.py builds and calls them.
-   SIZE, a multiple of 16, is the length of a head or of a normed vector. Numbers are stored as float32, or as
-   bfloat16 if BF16 is 1, and all arithmetic is in float32. Results do not depend on the number of threads. */
+/* CPU kernels that PyTorch runs slowly at a decoding step's sizes. kernels.py builds and calls them.
+   SIZE, a multiple of 16, is the length of a head, a normed vector or a block of logits.
+   Numbers are stored as float32, or as bfloat16 if BF16 is 1, and all arithmetic is in float32.
+   Results do not depend on the number of threads. */
 
 #include <math.h>
 #include <stdint.h>
@@ -33,6 +34,20 @@ static inline void store(stored *to, pair x) { *(reals *)to = x.a, *(reals *)(to
 
 static inline float sum(reals x) { return ((x[0] + x[4]) + (x[1] + x[5])) + ((x[2] + x[6]) + (x[3] + x[7])); }
 
+/* exp(x) for x up to 0, as 2^n exp(r) with a Taylor series in r. NaN stays NaN. */
+static inline reals exponential(reals x) {
+    const float shift = 0x1.8p23f; /* adding it rounds to a whole number, which lies in the lowest bits */
+    reals shifted = x * 1.44269504f + shift, n = shifted - shift;
+    reals r = x - n * 0.693359375f + n * 2.12194440e-4f;
+    reals series = 1 + r * (1 + r * (1.f / 2 + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720))))));
+    return (reals)((words)(series * (reals)(((words)shifted + 127) << 23)) & ~(words)(x < -87));
+}
+
+static inline reals larger(reals x, reals y) {
+    words first = (words)(x > y);
+    return (reals)(((words)x & first) | ((words)y & ~first));
+}
+
 /* One head's query against keys first to last, a block at a time so that any length fits on the stack. */
 static void attend_head(const stored *query, const stored *keys, const stored *values, stored *out,
                         int64_t first, int64_t last, float scaling, float softcap) {
@@ -57,7 +72,9 @@ static void attend_head(const stored *query, const stored *keys, const stored *v
         }
         float shrink = expf(before - peak);
         total *= shrink;
-        for (int at = 0; at < count; at++) total += weights[at] = expf(weights[at] - peak);
+        for (int at = count; at % LANES; at++) weights[at] = -INFINITY;
+        for (int at = 0; at < count; at += LANES)
+            total += sum(*(reals *)(weights + at) = exponential(*(reals *)(weights + at) - peak));
         for (int i = 0; i < PAIRS; i++) mixed[i].a *= shrink, mixed[i].b *= shrink;
         for (int at = 0; at < count; at++)
             for (int i = 0; i < PAIRS; i++) {
@@ -104,6 +121,29 @@ void norm(const stored *hidden, const stored *weight, stored *out, int64_t rows,
             if (gemma) gain.a += 1, gain.b += 1;
             else x.a = (reals)rounded(x.a), x.b = (reals)rounded(x.b);
             store(out + row * SIZE + i, (pair){x.a * gain.a, x.b * gain.b});
+        }
+    }
+}
+
+/* For (rows, blocks, SIZE) logits, each block's sum of exp((logit - the row's largest) / temperature). */
+void masses(const stored *logits, float *out, int64_t rows, int64_t blocks, double temperature, int64_t threads) {
+#pragma omp parallel for num_threads(threads)
+    for (int64_t row = 0; row < rows; row++) {
+        const stored *own = logits + row * blocks * SIZE;
+        pair peaks = load(own);
+        for (int64_t i = 0; i < blocks * SIZE; i += PAIR) {
+            pair x = load(own + i);
+            peaks = (pair){larger(x.a, peaks.a), larger(x.b, peaks.b)};
+        }
+        float peak = -INFINITY, scale = 1 / temperature;
+        for (int i = 0; i < LANES; i++) peak = fmaxf(peak, fmaxf(peaks.a[i], peaks.b[i]));
+        for (int64_t block = 0; block < blocks; block++) {
+            reals total = {0};
+            for (int i = 0; i < SIZE; i += PAIR) {
+                pair x = load(own + block * SIZE + i);
+                total += exponential((x.a - peak) * scale) + exponential((x.b - peak) * scale);
+            }
+            out[row * blocks + block] = sum(total);
         }
     }
 }

@@ -52,6 +52,13 @@ class Kernels:
         self._call("norm", hidden, self._as(weight), out, rows, gemma, float(epsilon))
         return out
 
+    def masses(self, blocks: Tensor, temperature: float) -> Tensor:
+        """From (rows, blocks, size) logits, each block's probability, times a number for each row."""
+        rows, count, _ = blocks.shape
+        out = torch.empty(rows, count, dtype=torch.float32, device="cpu")
+        self._call("masses", self._as(blocks, rows, count), out, rows, count, float(temperature))
+        return out
+
     def _as(self, tensor: Tensor, *shape: int) -> Tensor:
         if tensor.shape != (*shape, self.size) or tensor.dtype != self.dtype:
             raise ValueError(f"Expected {(*shape, self.size)} of {self.dtype}: {tensor.shape} {tensor.dtype}")

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from steergauge.engine.hardware import lines_at_once
+from steergauge.engine.kernels import kernels_for
 from steergauge.errors import UserError
 from steergauge.store.keys import fingerprint
 
@@ -31,20 +32,25 @@ class Sampler:
         """One token for each row of (rows, vocabulary) logits, from (rows, 2) uniform numbers."""
         if self.temperature == 0:
             return logits.argmax(dim=-1)
-        lines = lines_at_once(logits)
-        return torch.cat(list(map(self._draw, logits.split(lines), uniforms.split(lines))))
-
-    def _draw(self, logits: Tensor, uniforms: Tensor) -> Tensor:
-        if self.temperature != 1:
-            logits = logits.float() / self.temperature
-        weights = self._truncate(logits.softmax(dim=-1, dtype=torch.float32))
         # Inverse CDF in two stages, a block of tokens and then a token in it. That is much less to
         # accumulate, and rare tokens are not lost in the rounding of a long float32 sum.
-        size = math.gcd(weights.shape[-1], 256)
-        blocks = weights.unflatten(-1, (-1, size))
-        block = _inverse_cdf(blocks.sum(dim=-1), uniforms[:, 0])
-        within = blocks.gather(1, block[:, None, None].expand(-1, 1, size))[:, 0]
-        return block * size + _inverse_cdf(within, uniforms[:, 1])
+        blocks = logits.unflatten(-1, (-1, math.gcd(logits.shape[-1], 256)))
+        if self.top_k is None and self.top_p is None and (kernels := kernels_for(blocks)):
+            block = _inverse_cdf(kernels.masses(blocks, self.temperature), uniforms[:, 0])
+            within = self._probabilities(_one_of(blocks, block))
+            return block * blocks.shape[-1] + _inverse_cdf(within, uniforms[:, 1])
+        lines = lines_at_once(logits)
+        return torch.cat(list(map(self._draw, blocks.split(lines), uniforms.split(lines))))
+
+    def _draw(self, blocks: Tensor, uniforms: Tensor) -> Tensor:
+        weights = self._truncate(self._probabilities(blocks.flatten(1))).view(blocks.shape)
+        block = _inverse_cdf(weights.sum(dim=-1), uniforms[:, 0])
+        return block * blocks.shape[-1] + _inverse_cdf(_one_of(weights, block), uniforms[:, 1])
+
+    def _probabilities(self, logits: Tensor) -> Tensor:
+        if self.temperature != 1:
+            logits = logits.float() / self.temperature
+        return logits.softmax(dim=-1, dtype=torch.float32)
 
     def _truncate(self, weights: Tensor) -> Tensor:
         if self.top_k is not None:
@@ -56,6 +62,10 @@ class Sampler:
             last = (mass < self.top_p * mass[:, -1:]).sum(dim=-1, keepdim=True)
             weights = weights * (weights >= ordered.gather(1, last))
         return weights
+
+
+def _one_of(blocks: Tensor, block: Tensor) -> Tensor:
+    return blocks.gather(1, block[:, None, None].expand(-1, 1, blocks.shape[-1]))[:, 0]
 
 
 def _inverse_cdf(weights: Tensor, uniforms: Tensor) -> Tensor:
