@@ -47,7 +47,7 @@ def main(
     ] = None,
     llama_bench: Annotated[str, _llama(envvar="LLAMA_BATCHED_BENCH", help="The program.")] = PROGRAM,
     llama_flags: Annotated[str | None, _llama(help="Its flags. Default: the best of a short search.")] = None,
-    rows: Annotated[int, _llama(min=1, max=MAX_ROWS)] = 150,
+    rows: Annotated[int, typer.Option(min=1, max=MAX_ROWS, help="In generation and against llama.cpp.")] = 150,
     tokens: Annotated[int, _llama(min=1, help="Decoding steps.")] = NEW_TOKENS,
     splits: Annotated[int, _study()] = 3,
     validation_prompts: Annotated[int, _study()] = 32,
@@ -69,7 +69,7 @@ def main(
         print(f"{name}, {lm.model.dtype}, torch {torch.__version__}, transformers {transformers.__version__}")
         print(", ".join(f"{key}: {fact}" for key, fact in describe_hardware(str(lm.model.device)).items()))
         if Part.generation in parts:
-            _show(generation(lm, rounds))
+            _show(generation(lm, rounds, rows))
         if Part.llama_cpp in parts:
             try:
                 _show(against_llama_cpp(lm, llama_bench, rows, tokens, rounds, llama_flags))

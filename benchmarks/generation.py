@@ -13,8 +13,8 @@ from steergauge import LanguageModel
 from steergauge.engine.fast_model import PackedLinear, worth_packing
 
 
-def generation(lm: LanguageModel, rounds: int) -> Iterator[str]:
-    sweep = Sweep.of_points(lm, 30)
+def generation(lm: LanguageModel, rounds: int, rows: int = 150) -> Iterator[str]:
+    sweep = Sweep.of_points(lm, -(-rows // 5))
     rows = len(sweep.prompts)
     warm_up = Sweep.of_points(lm, 1)
     for outputs in (warm_up.generate(lm), hooked_generate(lm, warm_up, 5)):
