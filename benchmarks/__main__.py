@@ -47,7 +47,7 @@ def main(
     ] = None,
     llama_bench: Annotated[str, _llama(envvar="LLAMA_BATCHED_BENCH", help="The program.")] = PROGRAM,
     llama_flags: Annotated[str | None, _llama(help="Its flags. Default: the best of a short search.")] = None,
-    rows: Annotated[int, typer.Option(min=1, max=MAX_ROWS, help="In generation and against llama.cpp.")] = 150,
+    rows: Annotated[int, _llama(min=1, max=MAX_ROWS, help="Also in `generation`.")] = 150,
     tokens: Annotated[int, _llama(min=1, help="Decoding steps.")] = NEW_TOKENS,
     splits: Annotated[int, _study()] = 3,
     validation_prompts: Annotated[int, _study()] = 32,

@@ -55,7 +55,7 @@ def planted(tiny_folder, tmp_path, monkeypatch):
 
     (tmp_path / "judge.py").write_text(JUDGE)
     monkeypatch.setattr(GenerateSampled, "run", generate)
-    monkeypatch.setattr("steergauge.report.document.render_page", lambda page: "")
+    monkeypatch.setattr("steergauge.report.html.render_page", lambda page: "")
     run.study = dict(
         model=str(tiny_folder), dtype="float32", judge=f"{tmp_path}/judge.py:rate", concepts="days",
         methods=["offset-only", "unsteered"], layer=2, ranks=2, alphas="auto", splits=3, tuning="pooled",
