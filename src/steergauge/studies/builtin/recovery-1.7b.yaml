@@ -1,11 +1,12 @@
-# MAxBench's ten methods and the main baselines on SmolLM2-1.7B, at a size that 2 CPU cores finish in about an hour.
+# Nine of MAxBench's ten methods and the main baselines on SmolLM2-1.7B, in about an hour of one CPU core.
+# Add reft-r1, which trains through the model for each split, if you have the time or a GPU.
 kind: recovery
 model: HuggingFaceTB/SmolLM2-1.7B-Instruct
 dtype: bfloat16
 concepts: [animals, days]
 methods:
   [pca, diffmean-r1, offset-only, prompting, unsteered, linear-probe, factor-analysis, diffmean-pairs,
-   schatten-probe, spline, sae, mfa, reft-r1, pca-linear, isotropic]
+   schatten-probe, spline, sae, mfa, pca-linear]
 layer: 21 # of 15, 18, 20, 21 and 22, where pca did best on the validation prompts of animals
 ranks: 16
 alphas: auto
@@ -20,7 +21,6 @@ per_concept:
   days: {split_kinds: value, ranks: 4} # five fitting days span four directions
 only_on:
   pca-linear: [animals]
-  isotropic: [animals]
 sae: {train: {tokens: 20000, expansion: 1}} # both are far smaller than the paper's
 mfa: {tokens: 20000, components: 64}
 check_contexts: 48
