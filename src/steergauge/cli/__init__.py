@@ -6,7 +6,6 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import typer
 
@@ -56,10 +55,6 @@ def _log_to_stderr() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits 2 for a user's mistake and 1 when the system refuses, both without a traceback."""
-    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # PyTorch's large tensors then fault in far faster
-    if arguments is None:
-        atexit.register(gc.freeze)  # or Python spends a second looking for garbage on its way out
     try:
         app(arguments, prog_name="steergauge")
     except (UserError, OSError) as error:
