@@ -55,6 +55,8 @@ def _log_to_stderr() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits 2 for a user's mistake and 1 when the system refuses, both without a traceback."""
+    if arguments is None:
+        atexit.register(gc.freeze)  # or Python spends a second looking for garbage on its way out
     try:
         app(arguments, prog_name="steergauge")
     except (UserError, OSError) as error:
