@@ -14,6 +14,7 @@ from steergauge.data.descriptions import core, predicate
 from steergauge.judges.embedded.encoder import SentenceEncoder
 from steergauge.judges.embedded.entailment import Entailment
 from steergauge.judges.embedded.scale import Scale
+from steergauge.judges.embedded.words import split_sentences
 from steergauge.judges.markup import without_special_tokens
 from steergauge.judges.protocol import Exchange, Verdict
 
@@ -26,7 +27,6 @@ Signals = dict[str, float]
 
 _OPENING_WORDS, _OPENING_CHARACTERS = 24, 400
 _WORDING_MARGIN, _NATS_A_LOGIT = 8.0, 4.0
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _PLAIN = (
     "Start with a short list of tasks, and do the hardest one first while you are fresh.",
     "A budget is a plan for your money. It sets out what comes in and what goes out each month.",
@@ -95,7 +95,7 @@ class DescribedJudge:
         if not texts:
             return []
         logits = self.entailment.logits(texts, f"The speaker {predicate(self.description)}.")
-        sentences = [_SENTENCE_END.split(text) for text in texts]
+        sentences = [split_sentences(text) for text in texts]
         wanted, *vectors = self.encoder.embed(
             [core(self.description), *(s for own in sentences for s in own)]
         )

@@ -51,6 +51,10 @@ def split_words(text: str) -> Sequence[Word]:
     return tuple(words)
 
 
+def split_sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?])\s+|\n+", text)
+
+
 def word_before(words: Sequence[Word], index: int) -> str:
     """The previous word of the same clause, or "" at the start of one."""
     if index <= 0 or words[index].gap.strip(" *_-'’\"“"):
