@@ -66,7 +66,7 @@ def test_a_real_model_gives_the_log_odds_of_a_plain_pass(real_lm, monkeypatch, t
 
 @pytest.mark.parametrize("thinking", [False, True])
 @pytest.mark.parametrize("prompt", [DRINK[:1], DRINK], ids=["turn", "prefill"])
-def test_training_follows_smollm3s_own_template(thinking, prompt):
+def test_scores_and_training_follow_smollm3s_own_template(thinking, prompt):
     tokenizer = AutoTokenizer.from_pretrained("HuggingFaceTB/SmolLM3-3B")
     lm = LanguageModel(tiny_model(vocab_size=len(tokenizer)), tokenizer, thinking=thinking)
     options, replies = lm._prompter(True).options, ("tea", "tea or coffee.")
@@ -80,9 +80,13 @@ def test_training_follows_smollm3s_own_template(thinking, prompt):
         logits = lm.model(tokens[:, :-2], logits_to_keep=torch.arange(shared, tokens.shape[1] - 2)).logits[0]
         return float(logits.log_softmax(-1).gather(1, tokens[0, shared + 1 : -1, None]).sum())
 
+    prompter = ReplyPrompter(tokenizer, lm.config, True, thinking)
+    before, placed = prompter.placed(as_prompt(prompt), replies, scored=True)
+    ((first, second),) = lm.score_options([before], [placed])
     with torch.no_grad():
-        found = log_odds(lm, *(Prompt(as_prompt(prompt), reply=reply) for reply in replies))
-        assert float(found) == pytest.approx(whole(replies[0]) - whole(replies[1]), abs=1e-3)
+        trained_on = float(log_odds(lm, *(Prompt(as_prompt(prompt), reply=reply) for reply in replies)))
+        plain = whole(replies[0]) - whole(replies[1])
+    assert [first - second, trained_on] == pytest.approx([plain, plain], abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def check(
     """
     from steergauge.engine.checking import check_model
     from steergauge.engine.model import LanguageModel
+    from steergauge.report.terminal import printable
 
     lm = LanguageModel.load(
         model,
@@ -48,9 +49,7 @@ def check(
     )
     failed = []
     for finding in check_model(lm):
-        # A tokenizer can hold anything, and a terminal obeys control characters.
-        text = "".join(character if character.isprintable() else " " for character in finding.text)
-        typer.echo(f"{'ok' if finding.passed else 'FAILED':<7}{finding.part:<10}{text}")
+        typer.echo(f"{'ok' if finding.passed else 'FAILED':<7}{finding.part:<10}{printable(finding.text)}")
         failed += [] if finding.passed else [finding.part]
     if failed:
         typer.echo(f"Error: {model} failed the check of {', '.join(failed)}.", err=True)

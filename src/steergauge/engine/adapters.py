@@ -116,7 +116,7 @@ def lora_weights(wrapper: Any) -> dict[str, torch.Tensor]:
 
 
 def sharing(lm: LanguageModel, wrapper: Any) -> LanguageModel:
-    options = {name: getattr(lm, name) for name in ("thinking", "shortcuts", "cuda_graphs")}
+    options = {name: getattr(lm, name) for name in lm.OPTIONS}
     return LanguageModel(wrapper.get_base_model(), lm.tokenizer, **options)
 
 

@@ -16,7 +16,8 @@ from steergauge.engine.backends.admission import needs_examination, unwrapped
 from steergauge.engine.backends.structure import Unsound, check_structure
 from steergauge.engine.loading.architecture import evaluating, input_device, with_hidden
 from steergauge.engine.reading import require_finite
-from steergauge.engine.steering.edits import Add, Edit, Fade, ProjectOut, Rotate, apply_share, fades
+from steergauge.engine.steering.edits import Add, Edit, ProjectOut, Rotate
+from steergauge.engine.steering.fading import Fade, apply_share, fades
 from steergauge.engine.steering.rows import Row
 from steergauge.engine.steering.trace import Backend, Trace
 from steergauge.errors import UserError

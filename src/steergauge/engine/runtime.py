@@ -33,6 +33,8 @@ from steergauge.engine.steering.trace import Backend
 class Runtime:
     """All of a `LanguageModel` but what is asked of it."""
 
+    OPTIONS = "thinking", "shortcuts", "cuda_graphs"
+
     def __init__(
         self,
         model: Any,

@@ -146,7 +146,7 @@ class ModelSpec:
         small = self.layers * self.width**2 <= _SMALL
         if small not in _loaded or _loaded[small][0] != self:
             _release(small)
-            options = {name: getattr(self, name) for name in ("thinking", "shortcuts", "cuda_graphs")}
+            options = {name: getattr(self, name) for name in LanguageModel.OPTIONS}
             _loaded[small] = self, vetted(LanguageModel(*self.checkpoint(), **options))
         return _loaded[small][1]
 

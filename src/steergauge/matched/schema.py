@@ -342,6 +342,16 @@ class Facts:
         return cost_of(self.measure)
 
     @property
+    def deciding_column(self) -> str:
+        """Of the summary. A study by levels draws its verdict from it."""
+        return "target_rate" if self.primary_judge else "preference"
+
+    @property
+    def deciding_metric(self) -> str:
+        """The same, among the comparisons."""
+        return self.deciding_column.removesuffix("_rate")
+
+    @property
     def judges(self) -> dict[str, str]:
         """The two columns that end every derived table."""
         return {"primary_judge": self.primary_judge or "none", "second_judge": self.second_judge or "none"}

@@ -91,6 +91,10 @@ def _said(text: object) -> str:
     return Markup('<p class="said">{}</p>').format(str(text).replace("`", ""))
 
 
+def _side_by_side(row: dict[str, object]) -> str:
+    return render_replies(Replies(pd.DataFrame([row])))
+
+
 def _chat(talker: Talker) -> None:
     choices = {name: each for name, each in talker.viewed.choices.items() if each.strength is not None}
     with gr.Row():
@@ -115,7 +119,7 @@ def _chat(talker: Talker) -> None:
         said = f"Strength {times * (choices[name].strength or 0):.3g}. As tested: {choices[name].tested}."
         return {
             rounds: now,
-            shown: "".join(render_replies(Replies(pd.DataFrame([row]))) for row in rows),
+            shown: "".join(map(_side_by_side, rows)),
             status: _said(said),
         }
 
@@ -147,18 +151,8 @@ def _browse(page: Any, viewed: Viewed) -> None:
         kinds = list(dict.fromkeys([_ALL, *sorted(set(rows["judged"])), wanted]))
         rows, start = rows[(rows["judged"] == wanted) | (wanted == _ALL)], _A_PAGE * ((number or 1) - 1)
         listed = (
-            render_replies(
-                Replies(
-                    pd.DataFrame(
-                        [
-                            {
-                                "prompt": row.prompt,
-                                "unsteered": row.unsteered,
-                                f"{name} · {row.judged}": row.reply,
-                            }
-                        ]
-                    )
-                )
+            _side_by_side(
+                {"prompt": row.prompt, "unsteered": row.unsteered, f"{name} · {row.judged}": row.reply}
             )
             for row in rows[start : start + _A_PAGE].itertuples()
         )
@@ -185,8 +179,8 @@ def _audit(page: Any, labelling: Labelling) -> None:
         if at >= count:
             return count, _said(said)
         row, earlier = labelling.sample.iloc[at], "" if pd.isna(given[at]) else f" · you said: {given[at]}"
-        asked = pd.DataFrame([{"prompt": row["prompt"], f"reply {at + 1}{earlier}": row["response"]}])
-        return at, "".join([render_replies(Replies(asked)), _said(said)])
+        asked = {"prompt": row["prompt"], f"reply {at + 1}{earlier}": row["response"]}
+        return at, "".join([_side_by_side(asked), _said(said)])
 
     def label(answer: str, at: int) -> tuple[int, str]:
         try:

@@ -15,7 +15,8 @@ from steergauge.engine.backends.graphs import GraphDecoder, Graphs
 from steergauge.engine.backends.recurrence import Recurrent, Tokens, TreeRecurrence
 from steergauge.engine.backends.tree import INPUT, Tree, grow_trees
 from steergauge.engine.loading.architecture import computed_only_at, decoder_blocks, logits_only_at
-from steergauge.engine.steering.edits import TabularEdit, fades
+from steergauge.engine.steering.edits import TabularEdit
+from steergauge.engine.steering.fading import fades
 from steergauge.engine.steering.rows import Row, lengths
 from steergauge.engine.steering.trace import Decoder, Trace
 

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from steergauge.engine.steering.edits import Edit, Fade, TabularEdit, Terms, apply_share, fades
+from steergauge.engine.steering.edits import Edit, TabularEdit, Terms
+from steergauge.engine.steering.fading import Fade, apply_share, fades
 from steergauge.engine.steering.rows import GENERATED, PHASES, Layout, Row
 from steergauge.errors import UserError
 

@@ -82,26 +82,21 @@ class Fading:
             raise UserError(f"An edit's `half_life` is a number of tokens above 0, not {self.half_life}.")
 
 
-class Fade(NamedTuple):
-    """An edit's `first` and `half_life`, infinite where it has none. For many rows, each is a column."""
+@dataclass(frozen=True, eq=False)
+class Directed(Fading):
+    """An edit along a direction, which is kept at length 1."""
 
-    first: Any = math.inf
-    half_life: Any = math.inf
+    layers: Sequence[int]
+    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
+    """One for all the layers, or one a layer: in the order of `layers`, or keyed by layer."""
 
-    @classmethod
-    def of(cls, edit: object) -> "Fade":
-        if isinstance(edit, Conditional):
-            return cls.of(edit.edit)
-        given = (edit.first, edit.half_life) if isinstance(edit, Fading) else ()
-        return cls(*(math.inf if each is None else float(each) for each in given))
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "layers", tuple(self.layers))
+        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
 
-    def share(self, age: Tensor) -> Tensor:
-        """`age` counts generated tokens from 0, and is negative in the prompt."""
-        return (age < self.first) * torch.exp2(-age.clamp_min(0) / self.half_life)
-
-
-def fades(edit: object) -> bool:
-    return Fade.of(edit) != Fade()
+    def _unit(self, hidden: Tensor, layer: int) -> Tensor:
+        return _resident(self, "direction", hidden)[self.layers.index(layer)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,12 +123,9 @@ class Interpolate(Fading, TabularEdit):
 
 
 @dataclass(frozen=True, eq=False)
-class Add(Fading, TabularEdit):
+class Add(Directed, TabularEdit):
     """h ← h + β‖h‖·r/‖r‖, where β is `coefficient`; with a `scale`, h ← h + β·scale·r/‖r‖."""
 
-    layers: Sequence[int]
-    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
-    """One for all the layers, or one a layer: in the order of `layers`, or keyed by layer."""
     coefficient: float
     scale: float | Sequence[float] | None = None
     """An absolute length in place of ‖h‖, for all the layers or one a layer."""
@@ -142,8 +134,6 @@ class Add(Fading, TabularEdit):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_finite("coefficient", self.coefficient)
-        object.__setattr__(self, "layers", tuple(self.layers))
-        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
         if self.scale is not None:
             _numbers("scale", self.scale, self.layers)
 
@@ -157,37 +147,29 @@ class Add(Fading, TabularEdit):
 
 
 @dataclass(frozen=True, eq=False)
-class ProjectOut(Fading):
+class ProjectOut(Directed):
     """h ← h − c(h·r̂)r̂, where c is `coefficient`: at 1, all of the direction is removed."""
 
     capturable: ClassVar[bool] = True
 
-    layers: Sequence[int]
-    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
-    """One for all the layers, or one a layer."""
     coefficient: float = 1.0
     positions: Positions = "all"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_finite("coefficient", self.coefficient)
-        object.__setattr__(self, "layers", tuple(self.layers))
-        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
 
     def apply(self, hidden: Tensor, layer: int) -> Tensor:
-        unit = _resident(self, "direction", hidden)[self.layers.index(layer)]
+        unit = self._unit(hidden, layer)
         return hidden - self.coefficient * torch.outer(hidden @ unit, unit)
 
 
 @dataclass(frozen=True, eq=False)
-class Clamp(Fading):
+class Clamp(Directed):
     """h ← h + c(v − h·r̂)r̂, where c is `coefficient`: at 1, the component along r̂ becomes `value`."""
 
     capturable: ClassVar[bool] = True
 
-    layers: Sequence[int]
-    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
-    """One for all the layers, or one a layer."""
     value: float | Sequence[float]
     """One for all the layers, or one a layer."""
     coefficient: float = 1.0
@@ -196,18 +178,15 @@ class Clamp(Fading):
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_finite("coefficient", self.coefficient)
-        object.__setattr__(self, "layers", tuple(self.layers))
-        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
         object.__setattr__(self, "value", _numbers("value", self.value, self.layers))
 
     def apply(self, hidden: Tensor, layer: int) -> Tensor:
-        index = self.layers.index(layer)
-        unit, value = _resident(self, "direction", hidden)[index], float(np.ravel(self.value)[index])
+        unit, value = self._unit(hidden, layer), float(np.ravel(self.value)[self.layers.index(layer)])
         return hidden + self.coefficient * torch.outer(value - hidden @ unit, unit)
 
 
 @dataclass(frozen=True, eq=False)
-class Rotate(Fading):
+class Rotate(Directed):
     """Turns h by `angle` radians towards r, in the plane of the two, and keeps ‖h‖.
 
     A negative angle turns away. The turn stops on reaching r, or −r.
@@ -215,20 +194,15 @@ class Rotate(Fading):
 
     capturable: ClassVar[bool] = True
 
-    layers: Sequence[int]
-    direction: Vector | Sequence[Vector] | Mapping[int, Vector]
-    """One for all the layers, or one a layer."""
     angle: float
     positions: Positions = "all"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         _check_finite("angle", self.angle)
-        object.__setattr__(self, "layers", tuple(self.layers))
-        object.__setattr__(self, "direction", _unit_directions(self.direction, self.layers))
 
     def apply(self, hidden: Tensor, layer: int, share: Tensor | float = 1.0) -> Tensor:
-        unit = _resident(self, "direction", hidden)[self.layers.index(layer)]
+        unit = self._unit(hidden, layer)
         along = (hidden @ unit)[:, None]
         rest = hidden - along * unit
         norm, across = hidden.norm(dim=-1, keepdim=True), rest.norm(dim=-1, keepdim=True)
@@ -283,24 +257,13 @@ class Conditional:
         return torch.where(fires, self.edit.apply(hidden, layer), hidden)
 
 
-def apply_share(edit: Edit, hidden: Tensor, layer: int, share: Tensor) -> Tensor:
-    """So much of the edit, (tokens, 1). A turn is made smaller, which keeps the norm."""
-    if isinstance(edit, Rotate):
-        return edit.apply(hidden, layer, share)
-    if isinstance(edit, Conditional) and not isinstance(edit.edit, TabularEdit):
-        return torch.where(edit.fires(hidden, layer), apply_share(edit.edit, hidden, layer, share), hidden)
-    return torch.lerp(hidden, edit.apply(hidden, layer), share)
-
-
 def widths(edit: Edit) -> set[int]:
     """The lengths of an edit's vectors, as far as they are known."""
     if isinstance(edit, TabularEdit):
         return {len(edit.terms(edit.layers[0]).shift)}
     if isinstance(edit, Conditional):
         return {torch.as_tensor(edit.weights).shape[1], *widths(edit.edit)}
-    return (
-        {torch.as_tensor(edit.direction).shape[1]} if isinstance(edit, ProjectOut | Clamp | Rotate) else set()
-    )
+    return {torch.as_tensor(edit.direction).shape[1]} if isinstance(edit, Directed) else set()
 
 
 def _resident(edit: Edit, name: str, hidden: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steergauge.engine.steering.edits import Edit, Fade, fades
+from steergauge.engine.steering.edits import Edit
+from steergauge.engine.steering.fading import Fade, fades
 
 UNTOUCHED, PROMPT, GENERATED = 0, 1, 2
 """A token's phase. The first token and padding are untouched, and generated token i has GENERATED + i."""

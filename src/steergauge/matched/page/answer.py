@@ -76,7 +76,7 @@ def _in_a_word(results: Results, best: pd.Series, controls: list[str]) -> str:
 
 def _effect(results: Results, best: pd.Series, controls: list[str]) -> str:
     facts, rows = results.facts, results.summary.set_index("condition")
-    column, show = ("target_rate", "{:.0%}".format) if facts.primary_judge else (PREFERENCE, "{:+.2f}".format)
+    column, show = facts.deciding_column, ("{:.0%}" if facts.primary_judge else "{:+.2f}").format
     value, low, high = (show(best[column + end]) for end in ("", "_low", "_high"))
     against = [f"{show(rows.at[name, column])} under a random edit of the same cost" for name in controls[:1]]
     if facts.primary_judge:
@@ -96,8 +96,8 @@ def _against_rivals(results: Results, rows: pd.DataFrame, best: pd.Series) -> It
     rows = rows[(rows["condition"] != best["condition"]) & ~rows["method"].map(facts.is_random).astype(bool)]
     families = rows["method"].map(lambda name: facts.traits(name).family)
     at_its_cost = (rows["point"] == best["point"]).fillna(False)
-    metric = "target" if facts.primary_judge else PREFERENCE
-    if stands := standing(results, best, rows[at_its_cost & ~families.isin(_RIVALS)], metric, gaps=False):
+    peers = rows[at_its_cost & ~families.isin(_RIVALS)]
+    if stands := standing(results, best, peers, facts.deciding_metric, gaps=False):
         yield f"At that cost it {stands}."
     clauses = defaultdict(list)
     rivals = rows.assign(family=families)[families.isin(_RIVALS) & (at_its_cost | (families == "prompt"))]

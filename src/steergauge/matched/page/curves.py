@@ -11,6 +11,7 @@ from steergauge.matched.analysis.best import collapsed, frontier
 from steergauge.matched.analysis.results import Results
 from steergauge.matched.page.wording import (
     comparable_tasks,
+    cost_label,
     judged,
     scored,
     unjudged,
@@ -68,7 +69,7 @@ def against_cost(results: Results, direction: str, column: str) -> Figure:
         ylabel=label,
         **axis,
     )
-    caption = f"{label[0].upper()}{label[1:]} against {'KL' if cost == 'kl' else cost}."
+    caption = f"{label[0].upper()}{label[1:]} against {cost_label(cost)}."
     if len(best):
         caption += " A ringed point does more than any cheaper one, which is no test of the gap."
     if facts.primary_judge:

@@ -28,12 +28,8 @@ def level_notes(results: Results) -> list[Text]:
     return list(map(Text, texts))
 
 
-def _deciding(results: Results) -> str:
-    return "target_rate" if results.facts.primary_judge else "preference"
-
-
 def deciding_contest(results: Results, row: pd.Series, rival: str) -> Mapping[Any, Any]:
-    return results.contest(row["condition"], rival, _METRICS[_deciding(results)]) or {}
+    return results.contest(row["condition"], rival, results.facts.deciding_metric) or {}
 
 
 def _at_point(results: Results, point: str, rows: pd.DataFrame) -> str:
@@ -77,7 +73,7 @@ def standing(results: Results, row: pd.Series, rivals: pd.DataFrame, metric: str
 
 
 def place(results: Results, point: str) -> str:
-    cost, named = cost_label(results.facts), point in set(results.summary["condition"])
+    cost, named = cost_label(results.facts.cost), point in set(results.summary["condition"])
     return f"the {cost} of {point}" if named else f"{cost} {point}"
 
 

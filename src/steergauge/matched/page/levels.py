@@ -65,10 +65,7 @@ def _effects(results: Results) -> Section:
     shown = [
         column for column in ("preference", "target_rate", "coherence_rate") if column in results.summary
     ]
-    direction, deciding = (
-        results.facts.direction,
-        "target_rate" if results.facts.primary_judge else "preference",
-    )
+    direction, deciding = results.facts.direction, results.facts.deciding_column
     figures = [
         replace(curves.against_cost(results, direction, column), leads=column == deciding)
         for column in shown
@@ -78,7 +75,7 @@ def _effects(results: Results) -> Section:
 
 
 def _contests(results: Results) -> Section:
-    title, found = f"At equal {cost_label(results.facts)}", results.comparisons.dropna(subset="point")
+    title, found = f"At equal {cost_label(results.facts.cost)}", results.comparisons.dropna(subset="point")
     if found.empty:
         return Section(title, [])
     series = with_series(results.summary).set_index("condition")["series"]
@@ -87,7 +84,7 @@ def _contests(results: Results) -> Section:
     wide, columns = widened(
         named, keys, "metric", "difference", lambda name: metric_label(results, name), "+.3f"
     )
-    deciding = "target" if results.facts.primary_judge else "preference"
+    deciding = results.facts.deciding_metric
     wide["verdict"] = wide[f"{deciding} outcome"].replace({"wins": "first wins", "loses": "second wins"})
     caption = "Paired intervals that hold together at 95%, on the splits where both reached the level."
     caption += f" The verdict is on {metric_label(results, deciding)}."

@@ -19,7 +19,11 @@ _COLUMNS = [
 def search_section(results: Results) -> Section:
     if (rows := results.run.search).empty:
         return Section(_TITLE, [])
-    chosen, cost, columns = rows[rows["chosen"]].iloc[0], cost_label(results.facts), filled(_COLUMNS, rows)
+    chosen, cost, columns = (
+        rows[rows["chosen"]].iloc[0],
+        cost_label(results.facts.cost),
+        filled(_COLUMNS, rows),
+    )
     parts: list[Part] = [
         Text(
             f"The mean difference was added on calibration data, and did best at layer {chosen['layer']} and "

@@ -82,8 +82,8 @@ def with_series(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(series=rows["method"] + (" k=" + rows["k"].astype("string")).fillna(""))
 
 
-def cost_label(facts: Facts) -> str:
-    return "KL" if facts.cost == "kl" else facts.cost
+def cost_label(cost: str) -> str:
+    return "KL" if cost == "kl" else cost
 
 
 def with_versions(results: Results, folder: RunFolder) -> Results:
