@@ -3,6 +3,8 @@
 kind: suite
 study: ask
 settings:
+  # The steered model shows such a concept in few of its replies when asked, so a larger one writes the pairs.
+  behaviour: {goal: induce, wordings: 1, writer: {model: HuggingFaceTB/SmolLM2-1.7B-Instruct}}
   methods: [prompting, lora, mean-difference, mean-difference-first, dense-random]
   matching: {measure: kl, levels: [prompting]}
   lora: {steps: 10}
