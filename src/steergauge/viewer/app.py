@@ -3,7 +3,7 @@
 import functools
 import os
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -91,7 +91,7 @@ def _said(text: object) -> str:
     return Markup('<p class="said">{}</p>').format(str(text).replace("`", ""))
 
 
-def _side_by_side(row: dict[str, object]) -> str:
+def _side_by_side(row: Mapping[str, object]) -> str:
     return render_replies(Replies(pd.DataFrame([row])))
 
 

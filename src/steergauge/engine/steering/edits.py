@@ -266,7 +266,7 @@ def widths(edit: Edit) -> set[int]:
     return {torch.as_tensor(edit.direction).shape[1]} if isinstance(edit, Directed) else set()
 
 
-def _resident(edit: Edit, name: str, hidden: Tensor) -> Tensor:
+def _resident(edit: object, name: str, hidden: Tensor) -> Tensor:
     """An edit's tensor, which then stays on the device, since a CUDA graph cannot copy from the host."""
     tensor = getattr(edit, name).to(hidden.device)
     object.__setattr__(edit, name, tensor)
