@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from steergauge.errors import UserError
+from steergauge.importing import importing
 
 if TYPE_CHECKING:
     from steergauge.judges.protocol import Rating, Verdict
@@ -29,6 +30,7 @@ Changes = Annotated[
 ]
 
 
+@importing()
 def judge(
     file: Annotated[Path, typer.Argument(help="A table with the column response, or else answer.")],
     name: Annotated[str, typer.Option("--judge", help=_JUDGES)],

@@ -9,8 +9,10 @@ from typing import Annotated
 import typer
 
 from steergauge.cli.judge import Changes, account_for
+from steergauge.importing import importing
 
 
+@importing()
 def score(
     file: Annotated[Path, typer.Argument(help="A table with the columns prompt (or messages) and response.")],
     concept: Annotated[

@@ -1,6 +1,5 @@
 """Taking a study of any kind from its settings to a finished run folder."""
 
-import gc
 import logging
 import platform
 import shutil
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from steergauge.errors import Unavailable, UserError
 from steergauge.executors.runner import Runner, Workers
+from steergauge.importing import importing
 from steergauge.pipeline.settings import Plan, StudySettings
 from steergauge.store.folder import STUDY, RunFolder
 from steergauge.store.results import VariantStore
@@ -66,7 +66,7 @@ def run_study(
         raise UserError(f"There cannot be {workers} workers. Ask for 1 to {MAX_WORKERS:,}.")
     if model is None or isinstance(model, str | Path):
         settings |= {} if model is None else {"model": str(model)}
-        with _importing():
+        with importing():
             study = load_study(study, **settings)
     elif ray_address or (workers or 1) > 1:
         raise UserError("Workers load the model themselves. Name it in the study, or run in one process.")
@@ -83,20 +83,9 @@ def run_for_summary(
     source: str, overrides: Sequence[str], out: Path, workers: int | None, ray_address: str | None
 ) -> str:
     """As `run_study`, with the command line's overrides, for the text alone."""
-    with _importing():
+    with importing():
         study = load_study(source, overrides)
     return str(run_study(study, out, workers=workers, ray_address=ray_address))
-
-
-@contextmanager
-def _importing() -> Iterator[None]:
-    """Importing torch and transformers makes a million lasting objects, which Python would keep sifting."""
-    usual = gc.get_threshold()
-    gc.set_threshold(usual[0] and 200_000, *usual[1:])
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 class _Launcher(ExitStack):
@@ -118,7 +107,7 @@ class _Launcher(ExitStack):
         return finished
 
     def _run_one(self, study: StudySettings, folder: RunFolder) -> FinishedRun:
-        with _importing():
+        with importing():
             plan = plan_study(study)
         if reasons := [reason for reason in (plan.model.unavailable, *plan.unavailable) if reason]:
             raise Unavailable("\n".join(reasons))
