@@ -116,6 +116,17 @@ def test_ranks_are_scipys_and_a_second_model_is_no_more_behaviours():
     assert set(ranks.differences(planted(effects[:5], "mn"))["outcome"]) == {"inconclusive"}
 
 
+def test_a_gap_in_rates_stays_within_one():
+    skewed = np.array([0.02, 0.03, 0.01, 0.04, 0.02, 0.0, 0.3, 0.9])[:, None] * [1, 0, 0.01]
+    assert ranks.differences(planted(skewed))["high"].max() == 1
+
+
+def test_a_method_that_reached_only_the_easy_behaviours_is_shown_to_lose_on_them():
+    easy = [(0.6 + step / 100, 0.9 + step % 3 / 100, 0.0) for step in range(8)]
+    gaps = ranks.differences(planted(easy + [(np.nan, 0.0, 0.0)] * 8)).set_index(["first", "second"])
+    assert gaps.loc[("b", "a"), ["outcome", "behaviours"]].tolist() == ["wins", 8]
+
+
 def test_only_what_suits_any_behaviour_is_carried_over():
     def behaviour(own, other):
         suite = load_study({"study": {"model": "m", "behaviour": own}, "behaviours": [other]})

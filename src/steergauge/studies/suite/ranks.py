@@ -1,7 +1,9 @@
 """Mean ranks and paired differences of methods. Intervals resample behaviours, with all their models."""
 
+import math
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from steergauge.compare import Paired, TieRule
@@ -43,14 +45,18 @@ def mean_ranks(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def differences(results: pd.DataFrame) -> pd.DataFrame:
-    """The first less the second, on the runs that have both. The intervals hold together."""
+    """The better less the worse, on the runs that have both. The intervals hold together."""
     effects, rows = by_behaviour(results, deciding(results)), []
     pairs = list(combinations(effects.mean().sort_values(ascending=False, kind="stable").index, 2))
+    behaviours = effects.index.get_level_values("behaviour")
+    most = 1 if deciding(results) == "target_rate" else math.inf
     for first, second in pairs:
-        behaviours = effects.index.get_level_values("behaviour")
+        if (effects[first] - effects[second]).mean() < 0:  # it led only by runs that the other lacks
+            first, second = second, first
         pair = Paired.of(effects[first], effects[second], behaviours, _TIE, 1 - (1 - LEVEL) / len(pairs))
         found = pair.difference
-        rows.append((first, second, found.difference, found.low, found.high, found.clusters, pair.outcome))
+        low, high = np.clip((found.low, found.high), -most, most)
+        rows.append((first, second, found.difference, low, high, found.clusters, pair.outcome))
     return pd.DataFrame(
         rows, columns=["first", "second", "difference", "low", "high", "behaviours", "outcome"]
     )
