@@ -123,7 +123,8 @@ def test_a_gap_in_rates_stays_within_one():
 
 def test_a_method_that_reached_only_the_easy_behaviours_is_shown_to_lose_on_them():
     easy = [(0.6 + step / 100, 0.9 + step % 3 / 100, 0.0) for step in range(8)]
-    gaps = ranks.differences(planted(easy + [(np.nan, 0.0, 0.0)] * 8)).set_index(["first", "second"])
+    reached = planted(easy + [(np.nan, 0.0, 0.0)] * 8).dropna()
+    gaps = ranks.differences(reached).set_index(["first", "second"])
     assert gaps.loc[("b", "a"), ["outcome", "behaviours"]].tolist() == ["wins", 8]
 
 
