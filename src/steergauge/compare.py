@@ -1,5 +1,6 @@
 """The one paired comparison: two conditions on the same units, and the word for how the first fares."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -33,12 +34,17 @@ class Paired:
 
     @classmethod
     def of(
-        cls, a: pd.Series, b: pd.Series, clusters: ArrayLike, rule: TieRule, confidence: float = LEVEL
+        cls,
+        a: pd.Series,
+        b: pd.Series,
+        clusters: ArrayLike,
+        rule: TieRule,
+        confidence: float = LEVEL,
+        within: tuple[float, float] = (-math.inf, math.inf),
     ) -> Self:
         both = a.notna() & b.notna()
-        return cls(
-            a[both].mean(), b[both].mean(), paired_difference(a, b, clusters, confidence=confidence), rule
-        )
+        found = paired_difference(a, b, clusters, within=within, confidence=confidence)
+        return cls(a[both].mean(), b[both].mean(), found, rule)
 
     @property
     def outcome(self) -> Outcome:

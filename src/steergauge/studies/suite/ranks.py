@@ -3,7 +3,6 @@
 import math
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
 from steergauge.compare import Paired, TieRule
@@ -49,14 +48,14 @@ def differences(results: pd.DataFrame) -> pd.DataFrame:
     effects, rows = by_behaviour(results, deciding(results)), []
     pairs = list(combinations(effects.mean().sort_values(ascending=False, kind="stable").index, 2))
     behaviours = effects.index.get_level_values("behaviour")
-    most = 1 if deciding(results) == "target_rate" else math.inf
+    within = (-1, 1) if deciding(results) == "target_rate" else (-math.inf, math.inf)
     for first, second in pairs:
-        if (effects[first] - effects[second]).mean() < 0:  # it led only by runs that the other lacks
-            first, second = second, first
-        pair = Paired.of(effects[first], effects[second], behaviours, _TIE, 1 - (1 - LEVEL) / len(pairs))
+        confidence = 1 - (1 - LEVEL) / len(pairs)
+        pair = Paired.of(effects[first], effects[second], behaviours, _TIE, confidence, within)
+        if pair.a < pair.b:  # it led only by runs that the other lacks
+            first, second, pair = second, first, pair.mirrored()
         found = pair.difference
-        low, high = np.clip((found.low, found.high), -most, most)
-        rows.append((first, second, found.difference, low, high, found.clusters, pair.outcome))
+        rows.append((first, second, found.difference, found.low, found.high, found.clusters, pair.outcome))
     return pd.DataFrame(
         rows, columns=["first", "second", "difference", "low", "high", "behaviours", "outcome"]
     )
