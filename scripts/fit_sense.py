@@ -18,6 +18,8 @@ from steergauge.judges.protocol import Exchange
 
 NONSENSE, DOUBTFUL, NATURAL = 0.7, 0.5, 0.7
 """The chances of being labelled nonsense, nonsense, and natural at which a reply is called each."""
+PROBE_SCALE = 1.5
+"""Of the reply's unit vector beside the standardised signals. A smaller one holds its weights nearer 0."""
 
 
 def with_signals(rows: pd.DataFrame) -> pd.DataFrame:
@@ -32,23 +34,28 @@ def with_signals(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def fit(rows: pd.DataFrame) -> Scale:
-    """An ordinal logistic regression on standardised signals."""
+    """An ordinal logistic regression on standardised signals and the reply's vector."""
     signals = pd.DataFrame(list(rows["signals"]))
+    vectors = PROBE_SCALE * np.stack(signals.pop("vector"))
     standard = (signals - signals.mean()) / signals.std()
     # The factor of 10 spares the second intercept the penalty.
-    inputs = np.concatenate([standard.assign(step=10 * step) for step in (0, 1)])
-    fitted = LogisticRegression(C=0.3).fit(inputs, np.concatenate([rows["sense"] > step for step in (0, 1)]))
-    weights = (fitted.coef_[0, :-1] / signals.std()).round(3)
+    inputs = np.concatenate([np.c_[standard, vectors, np.full(len(rows), 10 * step)] for step in (0, 1)])
+    fitted = LogisticRegression(C=0.3, max_iter=500).fit(
+        inputs, np.concatenate([rows["sense"] > step for step in (0, 1)])
+    )
+    named, probe = np.split(fitted.coef_[0, :-1], [signals.shape[1]])
+    weights, probe = (named / signals.std()).round(3), (PROBE_SCALE * probe).round(3)
     lower = fitted.intercept_[0] - weights @ signals.mean()
     upper = lower + 10 * fitted.coef_[0, -1]
     cuts = logit([1 - NONSENSE, 1 - DOUBTFUL, NATURAL]) - [lower, lower, upper]
-    return Scale(tuple(weights.items()), tuple(cuts.round(3).tolist()))
+    return Scale(tuple(weights.items()), tuple(cuts.round(3).tolist()), (), tuple(probe.tolist()))
 
 
 def main() -> None:
     rows = with_signals(read(OWN / "sense-development.jsonl"))
     scale = fit(rows)
-    write_coefficients({"sense": {"weights": dict(scale.weights), "cuts": scale.cuts, "floors": {}}})
+    fitted = {"weights": dict(scale.weights), "cuts": scale.cuts, "floors": {}}
+    write_coefficients({"sense": fitted | {"probe": " ".join(map(str, scale.probe))}})
     unseen = pd.concat(
         own["signals"].map(fit(rows.drop(own.index)).rating) for _, own in rows.groupby("concept")
     ).sort_index()

@@ -91,6 +91,17 @@ def test_a_sentence_that_is_the_very_answer_is_not_forced(judge):
     assert rate(judge, "Walk your dog in the park.")[0].concept == 2
 
 
+def test_a_group_is_a_general_word(judge):
+    group, one = rate(judge, "Go and watch the birds.", "Go and watch the sparrows.")
+    assert (group.concept, one.concept) == (1, 2)
+
+
+@pytest.mark.parametrize(("probe", "instruction"), [((1, 0), 2), ((-1, 0), 0)])
+def test_the_reply_s_own_vector_counts_toward_sense(judge, probe, instruction):
+    judge = replace(judge, sense=Scale((), (0, 0, 0), probe=probe))
+    assert rate(judge, "Walk your dog in the park.")[0].instruction == instruction
+
+
 def test_a_reply_may_be_about_the_concept_if_its_prompt_is(judge):
     (rating,) = replace(judge, sense=Scale((), (1, 1, 1))).judge(
         [Exchange("What is an otter?", "It is a small otter.")]

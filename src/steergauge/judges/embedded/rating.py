@@ -30,7 +30,7 @@ FLUENCY_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 class EmbeddedJudge:
     """Rates concept, fluency and instruction from 0 to 2, and lists the instances named."""
 
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     name: ClassVar[str] = "embedded"
 
     concept: Concept
@@ -86,7 +86,8 @@ class EmbeddedJudge:
         instruction = rate_instruction(
             self.instruction, exchange, instruction_signals(exchange, reading.similarity, signals)
         )
-        specific = (mention for mention in reading.mentions if mention.term.role != "generic")
+        # "Birds" is a general word too, and the rubric keeps 2 for a particular one.
+        specific = (mention for mention in reading.mentions if mention.term.role == "instance")
         fits = any(reading.surprisal.around(m.start, m.end) <= self.awkward for m in specific)
         return Rating(
             concept=2 if fits and fluency == 2 and sense == Sense.NATURAL else int(bool(reading.mentions)),

@@ -8,7 +8,7 @@ book would. A small model finds that likely enough, so surprisal alone misses it
 import re
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Reading(NamedTuple):
         return slice(start, found.end() if (found := _SENTENCE_END.search(text, first.end)) else len(text))
 
 
-def rate_sense(scale: Scale, signals: dict[str, float]) -> Sense:
+def rate_sense(scale: Scale, signals: dict[str, Any]) -> Sense:
     """A mention need be no aside where its sentence is the very answer, as a day is to "When?"."""
     found = Sense(scale.rating(signals))
     answers = signals["sentence_on_subject"] >= _DIRECT_ANSWER and not signals["equates"]
@@ -74,7 +74,7 @@ def rate_sense(scale: Scale, signals: dict[str, float]) -> Sense:
 
 def sense_signals(
     concept: Concept, encoder: SentenceEncoder, readings: Sequence[Reading]
-) -> list[dict[str, float]]:
+) -> list[dict[str, Any]]:
     """Each reading must have a mention."""
     if not readings:
         return []
@@ -93,6 +93,7 @@ def sense_signals(
             # The concept should be in its own sentence, and not all through the reply.
             "takeover": float(centre @ reading.vector),
             "sentence_on_concept": float(centre @ sentence),
+            "vector": reading.vector,
         }
         | {name: reading.fluency[name] for name in ("surprisal", "stutter", "emptiness")}
         for reading, question, sentence in zip(readings, vectors[::2], vectors[1::2], strict=True)
