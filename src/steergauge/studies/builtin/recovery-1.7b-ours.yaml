@@ -9,7 +9,7 @@ alphas: [0.3, 0.4, 0.5, 0.6] # `auto` is finer, and takes half as long again
 splits: 4
 tuning: pooled
 validation: {prompts: 4, samples: 1}
-test: {prompts: 24, samples: 1}
+test: {prompts: 20, samples: 1}
 max_new_tokens: 64
 stop_loops: true
 temperature: 0.7

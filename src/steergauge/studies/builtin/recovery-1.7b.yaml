@@ -11,7 +11,7 @@ alphas: [0.4, 0.5, 0.6] # under these pca steers nothing there, and over them it
 splits: 4
 tuning: pooled
 validation: {prompts: 3, samples: 1}
-test: {prompts: 24, samples: 1}
+test: {prompts: 20, samples: 1}
 max_new_tokens: 64
 stop_loops: true
 temperature: 0.7
@@ -22,8 +22,8 @@ only_on: # what a CPU has time for; the control has pca alone
   diffmean-r1: &both [animals, days]
   prompting: *both
   unsteered: *both
+  pca-linear: *both
   spline: days
-  pca-linear: animals
   reft-r1: animals
   linear-probe: animals
   factor-analysis: animals
