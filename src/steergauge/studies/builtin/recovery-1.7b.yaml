@@ -4,7 +4,7 @@ model: HuggingFaceTB/SmolLM2-1.7B-Instruct
 concepts: [animals, days, random]
 methods:
   [pca, diffmean-r1, pca-linear, reft-r1, linear-probe, factor-analysis, diffmean-pairs, schatten-probe,
-   sae, mfa, spline, isotropic, prompting, unsteered]
+   sae, mfa, spline, isotropic, offset-only, prompting, unsteered]
 layer: 21 # where pca did best on validation prompts
 ranks: 16
 alphas: [0.4, 0.5, 0.6] # under these pca steers nothing there, and over them its text collapses
@@ -32,6 +32,7 @@ only_on: # what a CPU has time for; the control has pca alone
   sae: animals
   mfa: animals
   isotropic: animals
+  offset-only: animals
 sae: {train: {tokens: 8000, expansion: 1}} # both are far smaller than the paper's
 mfa: {tokens: 8000, components: 32}
 check_contexts: 48
