@@ -58,7 +58,7 @@ def main(data: Path, each: int = 60) -> None:
     concepts = rows.groupby("description")
     rows["signals"] = pd.concat(signals(str(name), own["response"]) for name, own in concepts)
     scale = fit(rows)
-    write_coefficients({"described": {"weights": dict(scale.weights), "cuts": scale.cuts, "floors": {}}})
+    write_coefficients({"described": scale})
     unseen = pd.concat(
         chances(fit(rows.drop(own.index)), own["signals"]) for _, own in rows.groupby("description")
     ).loc[rows.index]

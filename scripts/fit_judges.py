@@ -213,11 +213,7 @@ def main(data: Path) -> None:
         "readable": fit_readable(rows),
         "instruction": fit_instruction(rows),
     }
-    fitted = {
-        name: {"weights": dict(scale.weights), "cuts": scale.cuts, "floors": dict(scale.floors)}
-        for name, scale in scales.items()
-    }
-    write_coefficients(fitted | {"awkward": awkward(rows[rows["source"] == "xstest"])})
+    write_coefficients(scales, awkward=awkward(rows[rows["source"] == "xstest"]))
     record("readable", ReadableGate.version, measure_readable(rows))
     record("embedded", EmbeddedJudge.version, measure_embedded(rows) + measure_on_own_rows())
 

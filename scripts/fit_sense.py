@@ -53,9 +53,7 @@ def fit(rows: pd.DataFrame) -> Scale:
 
 def main() -> None:
     rows = with_signals(read(OWN / "sense-development.jsonl"))
-    scale = fit(rows)
-    fitted = {"weights": dict(scale.weights), "cuts": scale.cuts, "floors": {}}
-    write_coefficients({"sense": fitted | {"probe": " ".join(map(str, scale.probe))}})
+    write_coefficients({"sense": fit(rows)})
     unseen = pd.concat(
         own["signals"].map(fit(rows.drop(own.index)).rating) for _, own in rows.groupby("concept")
     ).sort_index()

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.stats import spearmanr
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
+from steergauge.judges.embedded.scale import Scale
 from steergauge.store.cache import cache_dir
 
 ROOT = Path(__file__).parents[1]
@@ -60,9 +61,15 @@ def record(name: str, version: int, figures: list[dict[str, Any]]) -> None:
     write(path, json.loads(path.read_bytes()) | {name: {"version": version, "agreement": figures}})
 
 
-def write_coefficients(fitted: dict[str, Any]) -> None:
+def write_coefficients(scales: dict[str, Scale], **others: Any) -> None:
+    """In the form that `Scale.shipped` reads."""
+    fitted = {
+        name: {"weights": dict(scale.weights), "cuts": scale.cuts, "floors": dict(scale.floors)}
+        | ({"probe": " ".join(map(str, scale.probe))} if scale.probe else {})
+        for name, scale in scales.items()
+    }
     path = JUDGES / "embedded" / "coefficients.json"
-    write(path, json.loads(path.read_bytes()) | fitted)
+    write(path, json.loads(path.read_bytes()) | fitted | others)
 
 
 def write(path: Path, values: dict[str, Any]) -> None:
