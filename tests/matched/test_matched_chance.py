@@ -12,6 +12,7 @@ from steergauge import Add, open_run, run_study
 from steergauge.matched.analysis.best import best_row
 from steergauge.matched.analysis.results import Results
 from steergauge.matched.page import answer
+from steergauge.matched.page.record import twins
 from steergauge.matched.run import Run
 from steergauge.matched.setup.design import Design
 from steergauge.store.folder import RunFolder
@@ -122,6 +123,15 @@ def test_collapsed_text_still_gets_its_figures_and_a_level_to_try(run):
     )
     assert "68% of" in verdict and "75% are coherent" in verdict
     assert verdict.startswith("Verdict: steering works.") and "try a lower level, such as 0." in verdict
+
+
+def test_each_quoted_reply_says_whether_it_counted(run):
+    results, folder = Results.of(planted(run, 0.02, 0.05)), RunFolder(run.path)
+    name = next(name for name in results.summary["condition"] if name.startswith("noise"))
+    (quoted,) = twins(results, folder, name)
+    assert [list(row.dropna().index) for _, row in quoted.frame.iterrows()] == [
+        ["prompt", "unsteered", f"steered, {judged}"] for judged in ("on target", "off target", "incoherent")
+    ]
 
 
 @pytest.fixture

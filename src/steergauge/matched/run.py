@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from steergauge.matched.schema import ELSEWHERE, LATER_TABLES, PUBLIC_TABLES, RANDOM_DIRECTIONS, SEARCH, Facts
@@ -59,6 +60,18 @@ class Run:
     def preferences(self) -> pd.DataFrame:
         """The same, of the examples that are given pairs."""
         return self.placed(self.examples.dropna(subset=PREFERENCE))
+
+    def judged_replies(self, condition: str) -> pd.DataFrame:
+        """A condition's replies, each with what it was `judged` to be, in a few words."""
+        rows = self.replies[self.replies["condition"] == condition]
+        cases = {
+            "incoherent": ~rows["coherent"],
+            "not judged": rows["target"].isna(),
+            "on target": rows["target"],
+            "ignores the prompt": ~rows["answers"] & self.facts.must_answer,
+        }
+        holds = [each.to_numpy(bool, na_value=False) for each in cases.values()]
+        return rows.assign(judged=np.select(holds, list(cases), "off target"))
 
     def values(self, direction: str, condition: str) -> pd.DataFrame:
         """One row for each `metric` and unit of a condition, with its `value`: NaN for a missing verdict."""

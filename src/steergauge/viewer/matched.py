@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from steergauge.matched.analysis.best import leader, ranked
@@ -47,21 +46,12 @@ class ViewedMatched:
 
     def replies(self, name: str) -> pd.DataFrame:
         keys, text = ["split", "prompt_id"], self.text
-        rows = self.run.replies.query("condition == @name").merge(text, on=["condition", *keys])
+        rows = self.run.judged_replies(name).merge(text, on=["condition", *keys])
         plain = text[text["condition"].isin(self.first.query("role == 'unsteered'").index)].drop_duplicates(
             keys
         )
-        cases = {
-            "incoherent": ~rows["coherent"],
-            "not judged": rows["target"].isna(),
-            "on target": rows["target"],
-            "ignores the prompt": ~rows["answers"] & self.run.facts.must_answer,
-        }
-        judged = np.select(
-            [each.to_numpy(bool, na_value=False) for each in cases.values()], list(cases), "off target"
-        )
         return rows.join(plain.set_index(keys)["response"].rename("unsteered"), on=keys).assign(
-            reply=rows["response"], judged=judged
+            reply=rows["response"]
         )
 
     def steering(self, name: str, times: float, model: "ModelSpec", seed: int) -> "Intervention":

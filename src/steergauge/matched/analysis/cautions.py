@@ -56,13 +56,13 @@ def shares_surface(run: Run, edit: str, baseline: str) -> bool:
     return bool(layers.notna().all()) and layers.nunique() == 1
 
 
-def collapses(summary: pd.DataFrame, floor: float, cure: str = "") -> list[str]:
+def collapses(summary: pd.DataFrame, floor: float) -> list[str]:
     broken = summary[summary["coherence_rate"] < floor].sort_values("coherence_rate", kind="stable")
     if broken.empty:
         return []
     return [
         f"Coherence collapses (under {floor:.0%} of replies pass the gate) for "
-        f"{_with_values(broken, 'coherence_rate', '.0%')}. Broken replies count as failures. {cure}".strip()
+        f"{_with_values(broken, 'coherence_rate', '.0%')}. Broken replies count as failures."
     ]
 
 

@@ -31,7 +31,6 @@ class Comparing:
     line: Literal["method", "series"]
     """What a figure joins up: a method over its k, or a method at one k over its levels."""
     error_bars: bool = False
-    collapse_cure: str = ""
     kept: Callable[[Run], Run] = field(default=lambda run: run)
     """The run without the conditions that do not count."""
     completed: Callable[[pd.DataFrame, Run], pd.DataFrame] = field(default=lambda summary, run: summary)
@@ -105,7 +104,6 @@ _LEVELS = Comparing(
     unwarned={"coverage", "no utility"},
     line="series",
     error_bars=True,
-    collapse_cure="Lower the level.",
     kept=levels.held,
     completed=levels.with_attempts,
 )

@@ -151,7 +151,7 @@ class Results:
             "levels": cautions.missed_levels(rows),
             "surfaces": cautions.unmatched_surfaces(run, self.verdicts),
             "coverage": cautions.full_coverage(run),
-            "collapse": cautions.collapses(tested, self.facts.coherent_floor, self.comparing.collapse_cure),
+            "collapse": cautions.collapses(tested, self.facts.coherent_floor),
             "judges": cautions.disagreements(tested),
             "cut off": cautions.cut_off(run),
             "no utility": cautions.no_utility(self.tasks),

@@ -125,8 +125,7 @@ def _cost(results: Results, rows: pd.DataFrame, best: pd.Series) -> str:
     lower = levels[levels < best[facts.cost]].max()
     # Halfway, by ratio, to the next level down; or else half.
     level = best[facts.cost] / 2 if math.isnan(lower) else math.sqrt(lower * best[facts.cost])
-    cure = f"try a lower level, such as {level:.2g}"
-    return f"{said} Under {facts.coherent_floor:.0%} coherent is collapsed: {cure}."
+    return f"{said} To break fewer, try a lower level, such as {level:.2g}."
 
 
 def _next_steps(results: Results, folder: RunFolder, best: pd.Series) -> Iterator[Text]:

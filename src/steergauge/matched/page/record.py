@@ -69,13 +69,15 @@ def twins(results: Results, folder: RunFolder, condition: str) -> list[Replies]:
     """A condition's first replies beside the unsteered ones, if the page may quote any."""
     if not (results.facts.show_text and TEXT.is_in(folder)):
         return []
-    text = TEXT.read(folder).query("task.isna()")
+    text, keys = TEXT.read(folder).query("task.isna()"), ["split", "prompt_id"]
     plain, steered = (text[text["condition"] == name] for name in (UNSTEERED, condition))
-    both = steered.merge(plain, on=["split", "prompt_id", "prompt"]).head(_SAMPLES_SHOWN)
-    rows = both[["prompt", "response_y", "response_x"]].set_axis(["prompt", "unsteered", "steered"], axis=1)
-    return [Replies(rows, f"The first test prompts under {condition}, however they were judged.")] * bool(
-        len(rows)
-    )
+    both = steered.merge(plain, on=[*keys, "prompt"], suffixes=("", "_plain"))
+    both = both.merge(results.run.judged_replies(condition)[[*keys, "judged"]], on=keys).head(_SAMPLES_SHOWN)
+    rows = [
+        {"prompt": r["prompt"], "unsteered": r["response_plain"], f"steered, {r['judged']}": r["response"]}
+        for r in both.to_dict("records")
+    ]
+    return [Replies(pd.DataFrame(rows), f"The first test prompts under {condition}.")] if rows else []
 
 
 def samples(results: Results, folder: RunFolder) -> Section:
