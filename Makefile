@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: setup demo demo-matched demo-pairs test test-lowest lint docs bench sweep
+.PHONY: setup demo demo-matched demo-pairs test test-lowest test-newest lint docs bench sweep
 
 setup: .venv/.dev
 
@@ -34,6 +34,12 @@ test-lowest:
 	$(PYTHON) scripts/lowest_versions.py > .venv-lowest/constraints.txt
 	.venv-lowest/bin/pip install --quiet --constraint .venv-lowest/constraints.txt --editable '.[lora,quant,ray,sae]' hypothesis playwright pytest
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest --ignore tests/judges/test_real_server.py $(TESTS)
+
+# The sae extra holds transformers back, so an install without it gets a later one than make test does.
+test-newest:
+	$(PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --quiet --editable '.[lora,view]' hypothesis playwright pytest
+	OMP_NUM_THREADS=1 .venv-newest/bin/pytest $(or $(TESTS),tests/engine)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -4,9 +4,11 @@ import pytest
 import torch
 from reference import PROMPTS, forward
 from tiny import tiny_model, tiny_tokenizer
-from transformers import CompileConfig, ContinuousBatchingConfig, GenerationConfig
+from transformers import CompileConfig, ContinuousBatchingConfig, GenerationConfig, LlamaForCausalLM
+from transformers.utils import ModelOutput
 
 from steergauge import Add, Clamp, Interpolate, LanguageModel, Rotate, UserError, attach
+from steergauge.engine.backends.plain import PlainBackend
 
 V = torch.randn(3, 32, generator=torch.Generator().manual_seed(0))
 EDITS = [Add([0, 2], V[0], 0.5, positions="prompt"), Rotate([1], V[1], 0.8, "generated"), Clamp([1], V[2], 3)]
@@ -146,3 +148,22 @@ def test_a_token_after_a_cache_from_before_the_block_is_a_generated_one(family, 
     with attach(lm.model, EDITS[1]):
         found = lm.model(torch.tensor([[9]]), **{name: cache}).logits[0, 0]
     torch.testing.assert_close(found, forward(lm, [1, 7, 8, 9], 3, EDITS[1:2])[0][-1], atol=1e-4, rtol=1e-4)
+
+
+class Renamed(LlamaForCausalLM):
+    """As in later versions of transformers, where the cache is `cache`."""
+
+    def forward(self, input_ids, cache=None, **named):
+        output = super().forward(input_ids, **named | {"past_key_values": cache})
+        return ModelOutput({"logits": output.logits, "cache": output.past_key_values})
+
+
+@torch.no_grad()
+def test_the_cache_is_found_under_its_later_name():
+    lm = LanguageModel(tiny_model(), tiny_tokenizer())
+    (renamed := Renamed(lm.model.config).eval()).load_state_dict(lm.model.state_dict())
+    with attach(renamed, EDITS):
+        found = renamed(torch.tensor([[9]]), cache=renamed(torch.tensor([[1, 7, 8]]))["cache"])["logits"]
+    expected = forward(lm, [1, 7, 8, 9], 3, EDITS)[0][-1]
+    torch.testing.assert_close(found[0, 0], expected, atol=1e-4, rtol=1e-4)
+    assert PlainBackend(renamed).cache_name == "cache"

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from transformers import Cache, GenerationMixin, UnbatchedClassifierFreeGuidanceLogitsProcessor
 
 from steergauge.engine.loading.architecture import decoder_blocks, text_config, with_hidden
-from steergauge.engine.loading.support import check_supported
+from steergauge.engine.loading.support import CACHE_NAMES, check_supported
 from steergauge.engine.passes.prompts import check_edit, listed
 from steergauge.engine.steering.editing import edit_slots
 from steergauge.engine.steering.edits import RowEdits
@@ -112,10 +112,12 @@ class _Places:
         if self.depth > 1:
             return
         given = dict(zip(inspect.signature(module.forward).parameters, arguments, strict=False)) | named
-        if self.by_phase and "cache" in given and "cu_seq_lens_q" in given:  # a manager from before the block
-            _refuse_packing()
+        if "cache" in given and "cu_seq_lens_q" in given:  # continuous batching: its cache has no length
+            del given["cache"]
+            if self.by_phase:  # its manager is from before the block
+                _refuse_packing()
         self.mask, self.positions = (_matrix(given.get(name)) for name in ("attention_mask", "position_ids"))
-        caches = (given.get(name) for name in ("past_key_values", "cache_params", "state"))
+        caches = map(given.get, (*CACHE_NAMES, "state"))
         self.past = self._cached(cache := next((cache for cache in caches if cache is not None), None))
         key = cache if isinstance(cache, Cache) else self
         self.start = self.starts[key] = min(self.starts.get(key) or self.past, self.past)

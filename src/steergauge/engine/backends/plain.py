@@ -21,7 +21,7 @@ from steergauge.engine.loading.architecture import (
     text_config,
     with_hidden,
 )
-from steergauge.engine.loading.support import UNCACHED, UNPADDED
+from steergauge.engine.loading.support import CACHE_NAMES, UNCACHED, UNPADDED
 from steergauge.engine.steering.rows import (
     UNTOUCHED,
     Layout,
@@ -49,7 +49,7 @@ class PlainBackend:
         """In a batch longer than this, LongRoPE gives every token other position embeddings."""
         arguments = inspect.signature(model.forward).parameters
         self.takes_positions = "position_ids" in arguments and self.config.model_type not in UNPADDED
-        self.cache_name = "cache_params" if "cache_params" in arguments else "past_key_values"
+        self.cache_name = next((name for name in CACHE_NAMES if name in arguments), "past_key_values")
 
     @cached_property
     def can_pad_left(self) -> bool:

@@ -28,6 +28,9 @@ _REFUSED = {kind: reason for reason, kinds in _REFUSALS.items() for kind in _kin
 UNCACHED = _kinds("git moshi openai-gpt recurrent_gemma rwkv xlstm")
 """These give no cache back, or one that changes the result."""
 
+CACHE_NAMES = ("cache_params", "past_key_values", "cache")
+"""What a model's `forward` calls its cache. Later versions of transformers use only the last."""
+
 UNPADDED = _kinds("camembert data2vec-text roberta roberta-prelayernorm xlm-roberta xlm-roberta-xl xmod")
 """These do not count positions from 0, so they are given none, and no padding on the left."""
 
