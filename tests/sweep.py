@@ -23,9 +23,11 @@ from tiny import tiny_tokenizer
 from transformers import CONFIG_MAPPING, AutoModelForImageTextToText, PreTrainedConfig
 from transformers.models.auto import modeling_auto
 
-from steergauge import LanguageModel, UserError, attach
+from steergauge import Add, LanguageModel, UserError, attach
 from steergauge.engine import incidents
 from steergauge.engine.agreement import Trial, mixed_edits
+from steergauge.engine.backends.kernels import NO_COMPILER
+from steergauge.engine.backends.plain import PlainBackend
 from steergauge.engine.loading.checkpoint import model_class
 from steergauge.engine.loading.memory import weight_bytes
 from steergauge.engine.loading.support import check_supported
@@ -55,7 +57,7 @@ SIZES = {
     2: """num_key_value_heads linear_num_key_heads num_experts_per_tok moe_topk moe_k top_k_experts o_groups
         num_experts_per_token""",
     1: "n_group topk_group n_groups mamba_n_groups first_k_dense_replace num_dense_layers n_shared_experts",
-    261: "vocab_size vocab_size_per_layer_input",
+    261: "vocab_size vocab_size_per_layer_input unpadded_vocab_size",
     256: "max_position_embeddings n_positions max_seq_len",
 }
 TINY = {name: size for size, names in SIZES.items() for name in names.split()}
@@ -148,7 +150,23 @@ def compare(lm):
     with attach(lm.model, edits[0]):
         attached = lm.model(input_ids=torch.tensor([prompts[0]]), use_cache=False).logits[0]
     torch.testing.assert_close(attached, forward(lm, prompts[0], 3, edits[0])[0], atol=2e-3, rtol=2e-3)
+    if lm.path != "uncached":
+        compare_attached(lm, prompts[0])
     return trial
+
+
+def compare_attached(lm, prompt):
+    """`attach` must know a token after the model's own cache for a generated one."""
+    edit = Add([1], torch.randn(lm.width), 0.5, positions="generated")
+    name = (plain := PlainBackend(lm.model)).cache_name
+    place = {"position_ids": torch.tensor([[len(prompt)]])} if plain.takes_positions else {}  # Bamba needs it
+    with attach(lm.model, edit):
+        cache = lm.model(input_ids=torch.tensor([prompt]), use_cache=True)[name]
+        found = lm.model(input_ids=torch.tensor([[9]]), use_cache=True, **{name: cache}, **place).logits[
+            0, -1
+        ]
+    expected = forward(lm, [*prompt, 9], len(prompt), [edit])[0][-1]
+    torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
 
 
 def examine(kind):
@@ -179,6 +197,7 @@ def examine(kind):
             met = []
             with incidents.listening(met.append):
                 fault = trial.verdict(trial.difference(lm))
+        met = [each for each in met if each != NO_COMPILER]  # the imitation takes the kernels away
         if fault or met:
             return "WRONG", f"With imitated CUDA graphs: {fault or met[0]}"
         return path, ""

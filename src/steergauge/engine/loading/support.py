@@ -17,7 +17,9 @@ _REFUSALS = {
         "blip-2 emu3 instructblip instructblipvideo musicgen musicgen_melody shieldgemma2"
     ),
     "it only drafts tokens for another model": "gemma4_assistant gemma4_unified_assistant",
-    "it has no single stack of blocks that each token passes once": "blt hrm_text longcat_flash",
+    "it has no single stack of blocks that each token passes once": (
+        "blt dory hrm_text inkling2_loop inkling2_loop_text longcat_flash"
+    ),
     "it keeps several residual streams": (
         "deepseek_v4 gemma3n gemma3n_text hy_v4 prophetnet qwen4_exp qwen4_exp_text reformer"
     ),
