@@ -162,11 +162,9 @@ def compare_attached(lm, prompt):
     place = {"position_ids": torch.tensor([[len(prompt)]])} if plain.takes_positions else {}  # Bamba needs it
     with attach(lm.model, edit):
         cache = lm.model(input_ids=torch.tensor([prompt]), use_cache=True)[name]
-        found = lm.model(input_ids=torch.tensor([[9]]), use_cache=True, **{name: cache}, **place).logits[
-            0, -1
-        ]
+        found = lm.model(input_ids=torch.tensor([[9]]), use_cache=True, **{name: cache}, **place).logits
     expected = forward(lm, [*prompt, 9], len(prompt), [edit])[0][-1]
-    torch.testing.assert_close(found, expected, atol=2e-3, rtol=2e-3)
+    torch.testing.assert_close(found[0, -1], expected, atol=2e-3, rtol=2e-3)
 
 
 def examine(kind):

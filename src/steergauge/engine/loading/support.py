@@ -21,7 +21,8 @@ _REFUSALS = {
         "blt dory hrm_text inkling2_loop inkling2_loop_text longcat_flash"
     ),
     "it keeps several residual streams": (
-        "deepseek_v4 gemma3n gemma3n_text hy_v4 prophetnet qwen4_exp qwen4_exp_text reformer"
+        "deepseek_v4 gemma3n gemma3n_text hy_v4 prophetnet qwen4 qwen4_exp qwen4_exp_text qwen4_moe "
+        "qwen4_moe_text qwen4_text reformer"
     ),
     _READS_AHEAD: "cpmant paligemma xlm xlnet",
 }
