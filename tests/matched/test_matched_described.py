@@ -124,7 +124,7 @@ def test_the_answer_comes_before_any_table_and_its_command_exports_the_vector(
         and "asking" in answer
         and "nats a token" in " ".join(answer.split())
     )
-    assert answer.count("\nunsteered:") == answer.count("\nsteered:") == 3 and "filtered them" in " ".join(
+    assert answer.count("\nunsteered:") == answer.count("\nsteered,") == 3 and "filtered them" in " ".join(
         answer.split()
     )
     command = next(line for line in answer.splitlines() if line.startswith("steergauge vector"))
