@@ -61,8 +61,8 @@ class Run:
         """The same, of the examples that are given pairs."""
         return self.placed(self.examples.dropna(subset=PREFERENCE))
 
-    def judged_replies(self, condition: str) -> pd.DataFrame:
-        """A condition's replies, each with what it was `judged` to be, in a few words."""
+    def judged_replies(self, condition: str, text: pd.DataFrame) -> pd.DataFrame:
+        """A condition's rows of `text`, each with its `unsteered` twin and what it was `judged` to be."""
         rows = self.replies[self.replies["condition"] == condition]
         cases = {
             "incoherent": ~rows["coherent"],
@@ -71,7 +71,11 @@ class Run:
             "ignores the prompt": ~rows["answers"] & self.facts.must_answer,
         }
         holds = [each.to_numpy(bool, na_value=False) for each in cases.values()]
-        return rows.assign(judged=np.select(holds, list(cases), "off target"))
+        rows = rows.assign(judged=np.select(holds, list(cases), "off target"))
+        text, keys = text[text["task"].isna()], ["split", "prompt_id"]
+        plain = text[text["condition"].isin(self.conditions.query("role == 'unsteered'")["condition"])]
+        twins = plain.drop_duplicates(keys).set_index(keys)["response"].rename("unsteered")
+        return rows.merge(text, on=["condition", *keys]).join(twins, on=keys)
 
     def values(self, direction: str, condition: str) -> pd.DataFrame:
         """One row for each `metric` and unit of a condition, with its `value`: NaN for a missing verdict."""

@@ -30,7 +30,7 @@ class ViewedMatched:
     def __init__(self, folder: RunFolder) -> None:
         chosen = comparing(whole := Run.read(folder))
         self.folder, self.run = folder, chosen.kept(whole)
-        self.text = (TEXT.read(folder) if TEXT.is_in(folder) else TEXT.frame()).query("task.isna()")
+        self.text = TEXT.read(folder) if TEXT.is_in(folder) else TEXT.frame()
         rows = ranked(chosen.summary(self.run), whole.facts)
         if "point" in rows and (best := leader(rows, whole.facts)[0]) is not None:
             rows = rows.sort_values("condition", key=lambda names: names != best["condition"], kind="stable")
@@ -45,14 +45,7 @@ class ViewedMatched:
         return Choice(strength if steers else None, ", ".join(figures))
 
     def replies(self, name: str) -> pd.DataFrame:
-        keys, text = ["split", "prompt_id"], self.text
-        rows = self.run.judged_replies(name).merge(text, on=["condition", *keys])
-        plain = text[text["condition"].isin(self.first.query("role == 'unsteered'").index)].drop_duplicates(
-            keys
-        )
-        return rows.join(plain.set_index(keys)["response"].rename("unsteered"), on=keys).assign(
-            reply=rows["response"]
-        )
+        return self.run.judged_replies(name, self.text).rename(columns={"response": "reply"})
 
     def steering(self, name: str, times: float, model: "ModelSpec", seed: int) -> "Intervention":
         from steergauge.matched.replay import replayed

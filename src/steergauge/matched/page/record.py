@@ -8,7 +8,7 @@ import pandas as pd
 from steergauge.matched.analysis.results import Results
 from steergauge.matched.page.diagnostics import health
 from steergauge.matched.page.wording import DRAWS, judged
-from steergauge.matched.schema import TEXT, UNSTEERED
+from steergauge.matched.schema import TEXT
 from steergauge.report.parts import Column, FactList, Replies, Sample, Samples, Section, Table
 from steergauge.store.folder import RunFolder
 
@@ -69,12 +69,9 @@ def twins(results: Results, folder: RunFolder, condition: str) -> list[Replies]:
     """A condition's first replies beside the unsteered ones, if the page may quote any."""
     if not (results.facts.show_text and TEXT.is_in(folder)):
         return []
-    text, keys = TEXT.read(folder).query("task.isna()"), ["split", "prompt_id"]
-    plain, steered = (text[text["condition"] == name] for name in (UNSTEERED, condition))
-    both = steered.merge(plain, on=[*keys, "prompt"], suffixes=("", "_plain"))
-    both = both.merge(results.run.judged_replies(condition)[[*keys, "judged"]], on=keys).head(_SAMPLES_SHOWN)
+    both = results.run.judged_replies(condition, TEXT.read(folder)).head(_SAMPLES_SHOWN)
     rows = [
-        {"prompt": r["prompt"], "unsteered": r["response_plain"], f"steered, {r['judged']}": r["response"]}
+        {"prompt": r["prompt"], "unsteered": r["unsteered"], f"steered, {r['judged']}": r["response"]}
         for r in both.to_dict("records")
     ]
     return [Replies(pd.DataFrame(rows), f"The first test prompts under {condition}.")] if rows else []
