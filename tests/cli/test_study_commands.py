@@ -33,6 +33,17 @@ def test_a_run_prints_its_table_and_report_rebuilds_it(cli, study, tmp_path):
     assert {"torch", "transformers", "steergauge"} <= manifest["versions"].keys()
 
 
+@pytest.mark.parametrize("one_screen", [True, False])
+def test_an_early_warning_is_repeated_only_where_it_was_not_seen(
+    cli, study, tmp_path, monkeypatch, one_screen
+):
+    monkeypatch.setattr("os.path.sameopenfile", lambda *_: one_screen)
+    _, out, err = cli("run", study, "--out", tmp_path / "run")
+    assert (err.count("The data check is below"), out.count("The data check is below")) == (1, not one_screen)
+    assert ("More were given above" in out) == one_screen
+    assert "diffmean-r1" in out
+
+
 def test_a_loaded_model_gives_what_its_checkpoint_does(study, tiny_lm, tmp_path):
     settings = yaml.safe_load(study.read_text())
     del settings["model"]

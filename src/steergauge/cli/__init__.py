@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-import logging
-import os
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +13,7 @@ from steergauge.cli.check import check
 from steergauge.cli.compare import compare
 from steergauge.cli.export import export
 from steergauge.cli.judge import judge
+from steergauge.cli.messages import log_to_stderr
 from steergauge.cli.report import report
 from steergauge.cli.score import score
 from steergauge.cli.start import init, list_names
@@ -34,33 +33,9 @@ app = typer.Typer(
 for command in (ask, run, plan, view, report, export, score, judge, compare, steer, vector, check, init):
     app.command()(command)
 app.command("list")(list_names)
+app.callback()(log_to_stderr)
 app.add_typer(audit.app, name="audit")
 app.add_typer(sae.app, name="sae")
-
-
-class _Stderr(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self._warned: set[str] = set()  # a run reads its files to plan, and again to work
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (text := record.getMessage()) in self._warned:
-            return
-        if record.levelno >= logging.WARNING:
-            self._warned.add(text)
-        # Looked up each time, because a progress bar swaps stderr so as to keep lines above itself.
-        print("Warning: " * (record.levelno >= logging.WARNING) + text.replace("`", ""), file=sys.stderr)
-
-
-@app.callback()
-def _log_to_stderr() -> None:
-    # Their bars would tear ours, and fill a log file.
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    if not sys.stderr.isatty():
-        os.environ.setdefault("TQDM_DISABLE", "1")
-    logger = logging.getLogger("steergauge")
-    logger.handlers = [_Stderr()]
-    logger.setLevel(logging.INFO)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from steergauge.cli.messages import print_summary
 from steergauge.cli.study import Overrides
 
 _ON_A_GPU = (
@@ -41,4 +42,4 @@ def ask(
     changes = [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items()]
     larger = _ON_A_GPU if choose_device("auto").startswith("cuda") else ()
     study = str(built_in_studies()["ask"])
-    typer.echo(run_for_summary(study, [*larger, *changes, *(overrides or ())], out, None, None))
+    print_summary(run_for_summary(study, [*larger, *changes, *(overrides or ())], out, None, None))

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from steergauge.cli.messages import print_summary
+
 Source = Annotated[
     str, typer.Argument(metavar="STUDY", help="A YAML file, or a built-in study such as recovery-demo.")
 ]
@@ -31,7 +33,7 @@ def run(
     """Run or resume a study, and print its table."""
     from steergauge.studies.running import run_for_summary
 
-    typer.echo(run_for_summary(study, overrides or (), out, workers, ray_address))
+    print_summary(run_for_summary(study, overrides or (), out, workers, ray_address))
 
 
 def plan(

@@ -76,7 +76,7 @@ def _sae_health(design: Design, runner: Runner, split: PromptSplit) -> pd.DataFr
         schema.SAE_HEALTH.frame(row.assign(sae=sae.name)) for sae, row in zip(saes, found, strict=True)
     )
     for row in table.dropna(subset="warning").itertuples():
-        logger.warning("At layer %d: %s", row.layer, row.warning)
+        logger.warning("Layer %d: %s", row.layer, row.warning)
     return table
 
 
