@@ -125,6 +125,19 @@ def test_collapsed_text_still_gets_its_figures_and_a_level_to_try(run):
     assert verdict.startswith("Verdict: steering works.") and "try a lower level, such as 0." in verdict
 
 
+@pytest.mark.parametrize(("lucky", "undecided"), [(0, False), (2, True)])
+def test_a_lead_that_lucky_directions_leave_open_gets_its_interval_and_cure(run, lucky, undecided):
+    stored = planted(run, 0.675)
+    rows = stored.examples
+    hits = rows["preference"].isna() & (rows["random_direction"] < lucky).fillna(False)
+    rows.loc[hits, ["target", "shown_primary"]] = True
+    said = " ".join(getattr(each, "text", "") for each in answer.of(Results.of(stored), RunFolder(run.path)))
+    assert said.startswith(
+        "Verdict: steering is not shown to do more" if undecided else "Verdict: steering works"
+    )
+    assert ("Its gap to a random edit is +0.4" in said and "on a new seed" in said) == undecided
+
+
 def test_each_quoted_reply_says_whether_it_counted(run):
     results, folder = Results.of(planted(run, 0.02, 0.05)), RunFolder(run.path)
     name = next(name for name in results.summary["condition"] if name.startswith("noise"))

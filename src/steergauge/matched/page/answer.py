@@ -10,7 +10,7 @@ import pandas as pd
 from steergauge.matched.analysis.best import leader
 from steergauge.matched.analysis.results import Results
 from steergauge.matched.page.audit import corrected_verdict
-from steergauge.matched.page.level_headline import deciding_contest, place, standing
+from steergauge.matched.page.level_headline import deciding_contest, gap, place, standing
 from steergauge.matched.page.record import twins
 from steergauge.matched.page.wording import with_series
 from steergauge.matched.run import PREFERENCE
@@ -45,7 +45,8 @@ def of(results: Results, folder: RunFolder) -> list[Note | Text | Replies]:
         ]
     subject = "steering" if results.facts.traits(best["method"]).is_edit else best["method"]
     verdict = f"{_in_a_word(results, best, controls).format(subject)} {_effect(results, best, controls)}"
-    lines = [" ".join(_against_rivals(results, rows, best)), _cost(results, rows, best)]
+    rivals = " ".join(_against_rivals(results, rows, best))
+    lines = [_open_lead(results, best, controls), rivals, _cost(results, rows, best)]
     return [
         Note(corrected_verdict(results, verdict, best, [UNSTEERED, *controls])),
         *map(Text, filter(None, lines)),
@@ -89,6 +90,20 @@ def _effect(results: Results, best: pd.Series, controls: list[str]) -> str:
     others = f", against {' and '.join(against)}" if against else ""
     named = f"{best['series']} at {place(results, best['point'])}"
     return f"With {named}, {found} (95% interval: {low} to {high}){others}."
+
+
+def _open_lead(results: Results, best: pd.Series, controls: list[str]) -> str:
+    """Two rates can lie far apart and decide nothing, which needs its reason and its cure."""
+    if not controls or deciding_contest(results, best, UNSTEERED).get("outcome") != "wins":
+        return ""
+    found = deciding_contest(results, best, controls[0])
+    sign = 1 if results.facts.primary_judge else results.facts.sign
+    if found.get("outcome") != "inconclusive" or pd.isna(found["low"]) or sign * found["difference"] <= 0:
+        return ""
+    return (
+        f"Its gap to a random edit is {gap(found)}, allowing for lucky directions and for every comparison "
+        "made. To decide, use more test prompts and `random_directions`, on a new seed."
+    )
 
 
 def _against_rivals(results: Results, rows: pd.DataFrame, best: pd.Series) -> Iterator[str]:

@@ -57,7 +57,7 @@ def _unmatched(results: Results, row: pd.Series, best: pd.Series | None) -> str:
     if best is None or not (found := deciding_contest(results, row, best["condition"])):
         return text
     verb = _VERBS[found["outcome"]]
-    return f"{text} It {verb} {best['condition']} ({_gap(found)}), whose KL is {best['kl']:.3g}."
+    return f"{text} It {verb} {best['condition']} ({gap(found)}), whose KL is {best['kl']:.3g}."
 
 
 def standing(results: Results, row: pd.Series, rivals: pd.DataFrame, metric: str, *, gaps: bool) -> str:
@@ -67,7 +67,7 @@ def standing(results: Results, row: pd.Series, rivals: pd.DataFrame, metric: str
             asked = metric == "target" and results.facts.second_judge
             second = results.contest(row["condition"], name, "target_second") if asked else None
             doubted = second and found["outcome"] == "wins" and second["outcome"] != "wins"
-            said = ", ".join([_gap(found)] * gaps + ["unconfirmed by the second judge"] * bool(doubted))
+            said = ", ".join([gap(found)] * gaps + ["unconfirmed by the second judge"] * bool(doubted))
             groups[found["outcome"]].append(f"{series} ({said})" if said else series)
     return "; it ".join(f"{verb} {listed(groups[word])}" for word, verb in _VERBS.items() if groups[word])
 
@@ -95,7 +95,7 @@ def _figure(row: pd.Series, column: str) -> str:
     return _bounded(row[column], row[f"{column}_low"], row[f"{column}_high"], "+" * (column == "preference"))
 
 
-def _gap(found: Mapping[Any, Any]) -> str:
+def gap(found: Mapping[Any, Any]) -> str:
     return _bounded(found["difference"], found["low"], found["high"], "+")
 
 
