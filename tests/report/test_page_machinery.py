@@ -62,6 +62,11 @@ def test_markup_in_any_part_stays_text_and_nothing_is_fetched():
     assert "Nothing" not in parsed.text
 
 
+def test_backticks_in_a_warning_become_code_whose_content_stays_text():
+    page = render_page(Page("A page", [Section("One", [Note("Raise `<b>`.", "warning")])]))
+    assert "Raise <code>&lt;b&gt;</code>." in page
+
+
 def test_the_same_page_renders_to_the_same_bytes():
     assert page_saying("same") == page_saying("same")
 

@@ -19,7 +19,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {
     "svg": lambda figure: Markup(to_svg(figure)),  # matplotlib escapes the text that it writes
-    "prose": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text))),
+    "prose": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
     "runs_of_a_kind": lambda parts: [(kind.__name__, list(run)) for kind, run in groupby(parts, type)],
 }
 
