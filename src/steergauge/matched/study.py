@@ -10,6 +10,7 @@ from steergauge.errors import Unavailable
 from steergauge.executors.runner import Runner
 from steergauge.judges.catalog import describe
 from steergauge.matched import schema
+from steergauge.matched.analysis.cautions import unhealthy_saes
 from steergauge.matched.behaviour.judges import Tally
 from steergauge.matched.behaviour.splits import PromptSplit
 from steergauge.matched.methods.fitting import CheckSae, MeasureNorms
@@ -75,8 +76,8 @@ def _sae_health(design: Design, runner: Runner, split: PromptSplit) -> pd.DataFr
     table = pd.concat(
         schema.SAE_HEALTH.frame(row.assign(sae=sae.name)) for sae, row in zip(saes, found, strict=True)
     )
-    for row in table.dropna(subset="warning").itertuples():
-        logger.warning("Layer %d: %s", row.layer, row.warning)
+    for caution in unhealthy_saes(table):
+        logger.warning(caution)
     return table
 
 

@@ -165,8 +165,8 @@ def faint_edits(summary: pd.DataFrame) -> list[str]:
     ]
 
 
-def unhealthy_saes(run: Run) -> list[str]:
-    unhealthy = run.sae_health.dropna(subset="warning")
+def unhealthy_saes(health: pd.DataFrame) -> list[str]:
+    unhealthy = health.dropna(subset="warning")
     return [
         f"Layer {row['layer']}: {row['warning']}" for row in unhealthy.to_dict("records") if row["warning"]
     ]

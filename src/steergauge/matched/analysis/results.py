@@ -146,7 +146,7 @@ class Results:
             "older": cautions.older_intervals(run),
             "one direction": cautions.lone_directions(run),
             "options": cautions.option_effects(self.by_option),
-            "sae": cautions.unhealthy_saes(run),
+            "sae": cautions.unhealthy_saes(run.sae_health),
             "missing": cautions.missing_verdicts(run),
             "levels": cautions.missed_levels(rows),
             "surfaces": cautions.unmatched_surfaces(run, self.verdicts),
